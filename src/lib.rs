@@ -3,8 +3,11 @@
 
 pub mod cli;
 
+pub mod acp;
+pub mod auto_harness;
 pub mod repl;
 pub mod runner;
+pub mod web;
 
 pub mod session;
 

@@ -162,6 +162,7 @@ impl Continuation {
             None if self.latest || self.fork => Start::Latest,
             None => Start::New,
         };
-        Options { start, fork: self.fork, ..Options::new(attendance) }
+        let extra_rail = Some(crate::auto_harness::slash_command as _);
+        Options { start, fork: self.fork, extra_rail, ..Options::new(attendance) }
     }
 }

@@ -1,5 +1,7 @@
 //! Arguments, dispatch and exit codes.
 
+mod acp;
+mod auto_harness;
 mod chat;
 mod cron;
 mod endpoint;
@@ -9,6 +11,7 @@ mod run;
 mod sessions;
 mod trust;
 mod undo;
+mod web;
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
@@ -53,6 +56,12 @@ enum Task {
     Redo(undo::Redo),
     /// Show what a turn or a conversation changed
     Diff(undo::Diff),
+    /// Serve a browser page, and an API for other programs
+    Web(web::Web),
+    /// Talk with an editor over the Agent Client Protocol
+    Acp(acp::Acp),
+    /// Go from a goal to a checked pull request, unattended
+    AutoHarness(auto_harness::AutoHarness),
     /// Choose a provider, key and model
     Setup(chat::Setup),
     /// List the endpoint's models
@@ -95,6 +104,9 @@ async fn dispatch(task: Option<Task>, globals: &Globals) -> Result<StopReason> {
         Some(Task::Undo(task)) => task.execute(globals).await,
         Some(Task::Redo(task)) => task.execute(globals).await,
         Some(Task::Diff(task)) => task.execute(globals).await,
+        Some(Task::Web(task)) => task.execute(globals).await,
+        Some(Task::Acp(task)) => task.execute(globals).await,
+        Some(Task::AutoHarness(task)) => task.execute(globals).await,
         Some(Task::Setup(task)) => task.execute(globals).await,
         Some(Task::Models(task)) => task.execute(globals).await,
         Some(Task::Doctor(task)) => task.execute(globals).await,

@@ -122,7 +122,8 @@ impl Repl {
         }
         let Config { places, environment, .. } = &*self.config;
         let config = Arc::new(Config::load(places.clone(), environment.clone(), &overrides)?);
-        let options = Options { start, fork, ..Options::new(Attendance::Present) };
+        let extra_rail = Some(crate::auto_harness::slash_command as _);
+        let options = Options { start, fork, extra_rail, ..Options::new(Attendance::Present) };
         let session = Session::open(config.clone(), options).await?;
         self.composer.commands = commands::table(&session.actions);
         (self.config, self.status) = (config, session.status.clone());

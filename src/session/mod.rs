@@ -16,8 +16,11 @@ pub use crate::agent::Attendance;
 pub use scheduler::run_job;
 pub use start::Start;
 
+use crate::agent::Rail;
 use crate::config::Config;
 use crate::protocol::{Action, Command, Event, Message, Question, Status};
+
+pub type MakeRail = fn(Arc<Config>) -> Arc<dyn Rail>;
 
 #[derive(Debug, Clone)]
 pub struct Options {
@@ -27,11 +30,13 @@ pub struct Options {
     pub fork: bool,
     /// A JSON Schema that each final answer must pass.
     pub output_schema: Option<serde_json::Value>,
+    /// Serves slash commands that open sessions of their own, and so stand above this module.
+    pub extra_rail: Option<MakeRail>,
 }
 
 impl Options {
     pub fn new(attendance: Attendance) -> Self {
-        Self { attendance, start: Start::New, fork: false, output_schema: None }
+        Self { attendance, start: Start::New, fork: false, output_schema: None, extra_rail: None }
     }
 }
 

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 /// A module may use only those after it.
-const ORDER: &str = "cli repl runner session rails tools agent definitions llm mcp permission prompt \
-    schedule snapshot store config net os protocol text";
+const ORDER: &str = "cli repl web acp auto_harness runner session rails tools agent definitions llm \
+    mcp permission prompt schedule snapshot store config net os protocol text";
 
 #[test]
 fn no_module_imports_from_one_above_it() {

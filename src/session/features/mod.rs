@@ -22,6 +22,7 @@ pub fn install(parts: &mut Parts) -> Result<()> {
     extensions::install(parts)?;
     safety::install(parts)?;
     undo::install(parts)?;
+    parts.rails.extend(parts.options.extra_rail.map(|make| make(parts.config.clone())));
     // Last, so that a subagent can be given any tool and no skill hides a built-in command.
     extensions::install_last(parts)
 }
