@@ -1,0 +1,22 @@
+//! The browser page's files, built into the binary.
+
+macro_rules! embedded {
+    ($($name:literal)*) => { &[$(($name, include_bytes!(concat!("page/", $name)))),*] };
+}
+
+const FILES: &[(&str, &[u8])] = embedded! {
+    "index.html"
+};
+
+/// The content type and the bytes of `/` or `/assets/NAME`.
+pub fn find(path: &str) -> Option<(&'static str, &'static [u8])> {
+    let wanted = if path == "/" { "index.html" } else { path.strip_prefix("/assets/")? };
+    let (name, bytes) = FILES.iter().find(|(name, _)| *name == wanted)?;
+    let content_type = match name.rsplit_once('.')?.1 {
+        "html" => "text/html; charset=utf-8",
+        "css" => "text/css; charset=utf-8",
+        "svg" => "image/svg+xml",
+        _ => "text/javascript; charset=utf-8",
+    };
+    Some((content_type, bytes))
+}
