@@ -12,7 +12,8 @@ use crate::protocol::{Answer, Author, Event, Mode, Question, Subagent, UserMessa
 pub const PENDING_QUESTION: &str = "pending_question";
 
 /// What becomes of a question.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Attendance {
     /// A person answers it.
     Present,

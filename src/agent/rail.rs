@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 
 use super::{Agent, Call, Effect, Output, Turn};
 use crate::llm::{Completion, Request};
-use crate::protocol::{Action, Entry, Event, Message, Outcome, Reply, Status, UserMessage};
+use crate::protocol::{Action, Entry, Event, Message, Outcome, Reply, ServerCondition, Status, UserMessage};
 
 /// A concern wrapped around the loop. `around_model`, `around_tool` and `permit` see subagents' calls too;
 /// the other methods hear of the session's own agent alone.
@@ -57,6 +57,10 @@ pub trait Rail: Send + Sync {
     async fn on_close(&self) {}
 
     fn add_to_status(&self, _agent: &Agent, _status: &mut Status) {}
+
+    fn servers(&self) -> Vec<ServerCondition> {
+        Vec::new()
+    }
 
     /// What the model must still know, word for word, once its history has been summarised.
     fn reminder(&self, _agent: &Agent) -> Option<String> {

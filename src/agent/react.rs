@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use anyhow::{Context, Result, bail};
 
 use super::{NextModel, PENDING_QUESTION, Turn};
-use crate::llm::{Completion, Request};
+use crate::llm::{Completion, Failure, Request};
 use crate::protocol::{
     Answer, Author, Entry, Event, Message, Outcome, Question, Stop, StopReason, UserMessage,
 };
@@ -86,6 +86,7 @@ impl Turn {
     async fn finish(&self, result: Result<()>, answer: String) -> Outcome {
         let mut outcome = result.as_ref().map_or_else(Outcome::failed, |()| Outcome::default());
         outcome.answer = answer;
+        outcome.provider_fault = result.err().and_then(|e| e.downcast_ref().map(Failure::fault));
         if outcome.stop_reason == StopReason::Waiting {
             let history = self.agent.history();
             outcome.pending = history.kept(PENDING_QUESTION);

@@ -15,9 +15,9 @@ impl Chat {
     pub async fn execute(self, globals: &Globals) -> Result<StopReason> {
         super::trust::offer(globals)?;
         let flags = &globals.flags;
-        let mut config = flags.load()?;
+        let mut config = flags.load_for_client()?;
         let mut terminal = Terminal::open(&config.environment)?;
-        if config.endpoint().is_err_and(|error| error.is::<Unconfigured>()) {
+        if !config.is_remote() && config.endpoint().is_err_and(|error| error.is::<Unconfigured>()) {
             wizard::run(&mut terminal, &config).await?;
             config = flags.load()?;
         }

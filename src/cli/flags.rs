@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use clap::{Args, FromArgMatches};
 use serde::Serialize;
 use serde_json::Value;
@@ -89,7 +89,8 @@ pub struct Flags {
     /// Where the agent keeps its own data
     #[arg(short, long, global = true, value_name = "DIR")]
     workspace: Option<String>,
-    #[arg(long = "remote", global = true, value_name = "URL", hide = true)]
+    /// Work on this `agent web` server
+    #[arg(long = "remote", global = true, value_name = "URL")]
     server_url: Option<String>,
     /// Show reasoning and the output of commands
     #[arg(short, long, global = true)]
@@ -130,13 +131,19 @@ impl Flags {
         Overrides { settings, config_file: self.config.clone(), trust: self.trust }
     }
 
+    /// For a subcommand that works on this machine, whatever `serverUrl` says.
     pub fn load(&self) -> Result<Arc<Config>> {
+        ensure!(
+            self.server_url.is_none(),
+            "--remote works with chat, run, resume and sessions. A slash command runs on the \
+             server too, as in: agent --remote URL -c run /undo"
+        );
+        self.load_for_client()
+    }
+
+    pub fn load_for_client(&self) -> Result<Arc<Config>> {
         let (places, environment) = (Places::of_this_process()?, Environment::of_this_process());
-        let config = Config::load(places, environment, &self.overrides())?;
-        if let Some(source) = config.settings.source("serverUrl") {
-            bail!("this release cannot use a remote server; unset serverUrl in {source}");
-        }
-        Ok(Arc::new(config))
+        Ok(Arc::new(Config::load(places, environment, &self.overrides())?))
     }
 }
 

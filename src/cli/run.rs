@@ -54,7 +54,7 @@ impl OutputFlags {
             let missing = || format!("{} is missing or empty", path.display());
             options.output_schema = Some(schema.with_context(missing)?);
         }
-        Session::open(config, options).await
+        Session::reach(config, options).await
     }
 }
 
@@ -74,7 +74,7 @@ impl Run {
             OnAsk::Deny => Attendance::Absent,
             OnAsk::Suspend => Attendance::Suspend,
         };
-        let config = globals.flags.load()?;
+        let config = globals.flags.load_for_client()?;
         let image = |path: &String| read_image(&config.places, &config.places.resolve(path));
         let images = self.image.iter().map(image).collect::<Result<_>>()?;
         let message = UserMessage { images, ..UserMessage::from_person(prompt.text) };

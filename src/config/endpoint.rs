@@ -114,6 +114,16 @@ impl Endpoint {
         Ok(endpoint)
     }
 
+    /// The same address, with another model or key.
+    pub(super) fn changed(&self, model: Option<&str>, key: Option<&str>) -> Self {
+        let mut changed = Self { model: model.unwrap_or(&self.model).into(), ..self.clone() };
+        if let Some(key) = key.map(Secret::new) {
+            changed.secrets = changed.secrets.into_iter().chain([key.clone()]).collect();
+            (changed.key, changed.key_source) = (Some(key), Some(Source::Client));
+        }
+        changed
+    }
+
     pub fn is_local(&self) -> bool {
         self.preset.is_local || address::is_local(&self.base)
     }

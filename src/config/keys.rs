@@ -11,8 +11,8 @@ const fn key(name: &'static str, variables: &'static [&'static str]) -> Key {
 }
 
 /// Settings whose values may hold a key or a password, and so are never shown.
-pub const CONFIDENTIAL: [&str; 6] =
-    ["apiKey", "apiBase", "headers", "extraBody", "profiles", "databaseUrl"];
+pub const CONFIDENTIAL: [&str; 9] =
+    ["apiKey", "apiBase", "headers", "extraBody", "profiles", "databaseUrl", "serverUrl", "serverToken", "webAuthToken"];
 
 pub const KEYS: &[Key] = &[
     key("provider", &["OPENJIUWEN_PROVIDER"]),
@@ -38,6 +38,14 @@ pub const KEYS: &[Key] = &[
     key("maxCost", &["OPENJIUWEN_MAX_COST"]),
     key("maxTime", &["OPENJIUWEN_MAX_TIME"]),
     key("serverUrl", &["OPENJIUWEN_SERVER_URL"]),
+    key("serverToken", &["OPENJIUWEN_SERVER_TOKEN"]),
+    key("webPort", &["OPENJIUWEN_WEB_PORT"]),
+    key("webBindAddr", &["OPENJIUWEN_WEB_BIND"]),
+    key("webAuthToken", &["OPENJIUWEN_WEB_TOKEN"]),
+    key("webOrigins", &[]),
+    key("approvalTimeout", &["OPENJIUWEN_APPROVAL_TIMEOUT"]),
+    key("theme", &[]),
+    key("systemPrompt", &[]),
     key("workspace", &["OPENJIUWEN_WORKSPACE"]),
     key("databaseUrl", &["OPENJIUWEN_DATABASE_URL"]),
     key("databaseTable", &["OPENJIUWEN_DATABASE_TABLE"]),

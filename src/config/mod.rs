@@ -1,6 +1,7 @@
 //! Settings from flags, the environment and files, layered and resolved once.
 
 mod address;
+mod choice;
 mod endpoint;
 mod file;
 mod keys;
@@ -15,9 +16,10 @@ mod target;
 mod thinking;
 mod yaml;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
+pub use choice::ModelChoice;
 pub use endpoint::{Endpoint, Unconfigured};
 pub use file::{read_json, read_text};
 pub use places::Places;
@@ -26,6 +28,7 @@ pub use prices::{PriceList, Prices};
 pub use settings::{Environment, Layer, Settings, Source};
 pub use thinking::Thinking;
 
+use crate::net::Server;
 use crate::text::Secrets;
 
 /// What the user typed, before anything is resolved.
@@ -80,9 +83,27 @@ impl Config {
     /// The endpoint there would be if these `(setting, value)` pairs had been given as flags.
     pub fn endpoint_with(&self, chosen: &[(&str, &str)]) -> Result<Endpoint> {
         let values = chosen.iter().map(|(key, value)| (key.to_string(), Value::from(*value)));
+        self.endpoint_under(Layer::new(Source::Flag, values.collect()))
+    }
+
+    fn endpoint_under(&self, strongest: Layer) -> Result<Endpoint> {
         let mut settings = self.settings.clone();
-        settings.insert(0, Layer::new(Source::Flag, values.collect()));
+        settings.insert(0, strongest);
         Endpoint::resolve(self, &settings)
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.settings.source("serverUrl").is_some()
+    }
+
+    /// The server that conversations are to run on, if not here.
+    pub fn server(&self) -> Result<Option<Server>> {
+        let link = self.settings.get::<String>("serverUrl")?;
+        let Some((link, source)) = link.zip(self.settings.source("serverUrl")) else {
+            return Ok(None);
+        };
+        let server = Server::new(&link, self.settings.get("serverToken")?);
+        server.map(Some).with_context(|| format!("cannot use \"serverUrl\" from {source}"))
     }
 
     /// Every key that the agent was given, in use or not.

@@ -34,7 +34,8 @@ fn collect<'a>(values: &'a Map<String, Value>, found: &mut Vec<String>, names: &
     for (setting, value) in values {
         match (setting.as_str(), value) {
             ("provider", Value::String(name)) => names.push(name),
-            ("apiKey", Value::String(key)) => found.push(key.trim().into()),
+            ("apiKey" | "serverToken" | "webAuthToken", Value::String(key)) => found.push(key.trim().into()),
+            ("serverUrl", Value::String(link)) => found.extend(in_url(&link.replace('#', "?"))),
             ("apiBase" | "databaseUrl", Value::String(url)) => found.extend(in_url(url)),
             ("headers" | "extraBody", Value::Object(fields)) => {
                 let secret = fields.iter().filter(|(name, _)| is_secret_name(name));

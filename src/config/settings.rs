@@ -39,6 +39,8 @@ impl FromIterator<(String, String)> for Environment {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Source {
     Flag,
+    /// A client of the server.
+    Client,
     Variable(String),
     File(PathBuf),
     /// The file given with `--config`.
@@ -50,6 +52,7 @@ impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Flag => f.write_str("the command line"),
+            Self::Client => f.write_str("the request"),
             Self::Variable(name) => f.write_str(name),
             Self::File(path) | Self::Yaml(path) => path.display().fmt(f),
             Self::Profile(name) => write!(f, "the profile \"{name}\""),

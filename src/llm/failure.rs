@@ -1,5 +1,7 @@
 use std::fmt;
 
+use crate::protocol::ProviderFault;
+
 /// A model call that failed for good.
 #[derive(Debug, Clone)]
 pub struct Failure {
@@ -24,7 +26,23 @@ pub enum FailureKind {
     Silence,
     /// A reply came with neither text nor calls.
     Empty,
+    /// The endpoint has no such model.
+    UnknownModel,
     Other,
+}
+
+impl Failure {
+    pub fn fault(&self) -> ProviderFault {
+        use FailureKind::*;
+        match self.kind {
+            Key => ProviderFault::Key,
+            RateLimit => ProviderFault::RateLimit,
+            Unreachable | Silence => ProviderFault::Unreachable,
+            UnknownModel => ProviderFault::UnknownModel,
+            Unavailable | Empty => ProviderFault::Passing,
+            Overflow | Credit | Blocked | Other => ProviderFault::Refusal,
+        }
+    }
 }
 
 impl fmt::Display for Failure {

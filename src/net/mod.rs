@@ -1,8 +1,10 @@
-//! HTTP and server-sent events.
+//! HTTP, server-sent events, and reaching a server of our own.
 
 mod http;
+mod server;
 pub mod sse;
 mod tls;
 
 pub use http::{Http, read_up_to};
+pub use server::Server;
 pub use tls::Trust;

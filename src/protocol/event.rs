@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Action, FileDiff, Mode, Outcome, Question, ToolResult, Usage};
+use super::{Action, BackgroundTask, FileDiff, Mode, Outcome, Question, ToolResult, Usage};
 
 /// What a session tells its front end. Any text in it may come from a model, a file or a command.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -55,6 +55,7 @@ pub enum Event {
     /// What an action has to show, in Markdown.
     Report(String),
     Todos(Vec<Todo>),
+    Background(BackgroundTask),
     Status(Status),
     /// The session's actions have changed, and are now these.
     Actions(Vec<Action>),
@@ -89,6 +90,14 @@ pub struct Status {
     pub context_window: Option<u64>,
     /// Since the conversation began.
     pub usage: Usage,
+}
+
+/// How an MCP server does.
+#[derive(Debug, Clone)]
+pub struct ServerCondition {
+    pub name: String,
+    pub is_connected: bool,
+    pub words: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -117,4 +117,7 @@ pub struct FileDiff {
     pub hunks: String,
     pub added: usize,
     pub removed: usize,
+    /// The SHA-256 of the file's bytes before and after, once the change is written.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sha256: Option<[String; 2]>,
 }

@@ -12,6 +12,8 @@ pub struct Outcome {
     pub stop_reason: StopReason,
     /// The cause and the fix, for every reason but `Done`.
     pub error: Option<String>,
+    /// If the error was the endpoint's.
+    pub provider_fault: Option<ProviderFault>,
     pub usage: Usage,
     pub denied: Vec<Denial>,
     pub receipt: Option<Receipt>,
@@ -26,6 +28,18 @@ impl Outcome {
         let stop_reason = error.downcast_ref::<Stop>().map_or(StopReason::Error, |s| s.reason);
         Self { stop_reason, error: Some(format!("{error:#}")), ..Self::default() }
     }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProviderFault {
+    Key,
+    RateLimit,
+    Unreachable,
+    UnknownModel,
+    /// The same request may work later.
+    Passing,
+    Refusal,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -9,8 +9,8 @@ use futures_util::future::join_all;
 use crate::agent::{Agent, Rail, Turn};
 use crate::config::Config;
 use crate::mcp::oauth::open_browser;
-use crate::mcp::{News, Server, Servers};
-use crate::protocol::{Action, Author, Event, UserMessage, our_tool_name};
+use crate::mcp::{News, Server, Servers, Standing};
+use crate::protocol::{Action, Author, Event, ServerCondition, UserMessage, our_tool_name};
 use crate::text;
 
 const MAX_PROMPT_BYTES: usize = 500_000;
@@ -50,6 +50,15 @@ impl Rail for Mcp {
             prompt.images.extend(expanded.images);
         }
         Ok(())
+    }
+
+    fn servers(&self) -> Vec<ServerCondition> {
+        let condition = |server: &Arc<Server>| ServerCondition {
+            name: server.name.clone(),
+            is_connected: matches!(server.standing(), Standing::Ready(_)),
+            words: server.condition(),
+        };
+        self.servers.all().iter().map(condition).collect()
     }
 
     fn actions(&self) -> Vec<Action> {

@@ -136,7 +136,8 @@ impl Repl {
 
     fn show_status(&mut self) {
         let (status, location) = (&self.status, &self.location);
-        let endpoint = self.config.endpoint().map(|e| e.address());
+        let endpoint = self.config.endpoint().ok().filter(|_| !self.config.is_remote());
+        let endpoint = endpoint.map(|endpoint| endpoint.address());
         let facts = [
             ("Model", status.model.clone()),
             ("Endpoint", endpoint.unwrap_or_default()),

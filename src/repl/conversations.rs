@@ -8,7 +8,7 @@ use ratatui::style::Stylize;
 use super::chooser::{Chooser, Item};
 use super::layout::wrap;
 use super::question::Asker;
-use super::status::{self, age, from_home};
+use super::status::{self, Location, age, from_home};
 use super::transcript::Transcript;
 use super::{Repl, commands, modal, welcome};
 use crate::config::Config;
@@ -21,8 +21,12 @@ use crate::text::one_line;
 impl Repl {
     pub(super) fn welcome(&mut self) {
         let root = &self.config.places.project_root;
-        let has_rules = RULES_FILES.iter().any(|name| root.join(name).exists());
-        let provider = self.config.endpoint().map(|e| status::provider(&e)).unwrap_or_default();
+        let is_remote = self.config.is_remote();
+        let has_rules = is_remote || RULES_FILES.iter().any(|name| root.join(name).exists());
+        let provider = match self.config.endpoint() {
+            Ok(endpoint) if !is_remote => status::provider(&endpoint),
+            _ => "remote".into(),
+        };
         let model = format!("{} ({provider})", self.status.model);
         let panel = welcome::panel(&model, &self.location.folder, has_rules, self.terminal.columns);
         self.transcript.block(panel);
@@ -64,7 +68,7 @@ impl Repl {
     pub(super) async fn resume(&mut self, prefix: &str) -> Result<()> {
         let id = match prefix {
             "" => self.pick_conversation().await?,
-            _ => Some(store::configured(&self.config)?.find(prefix).await?),
+            _ => Some(store::reachable(&self.config)?.find(prefix).await?),
         };
         let Some(id) = id else { return Ok(()) };
         if id == self.session.id {
@@ -79,7 +83,7 @@ impl Repl {
 
     /// This project's come first.
     async fn pick_conversation(&mut self) -> Result<Option<String>> {
-        let (store, places) = (store::configured(&self.config)?, &self.config.places);
+        let (store, places) = (store::reachable(&self.config)?, &self.config.places);
         let mut all = store.list().await?;
         ensure!(!all.is_empty(), "there are no conversations yet");
         let is_elsewhere = |summary: &Summary| *summary.header.project != places.project_root;
@@ -124,9 +128,10 @@ impl Repl {
         let config = Arc::new(Config::load(places.clone(), environment.clone(), &overrides)?);
         let extra_rail = Some(crate::auto_harness::slash_command as _);
         let options = Options { start, fork, extra_rail, ..Options::new(Attendance::Present) };
-        let session = Session::open(config.clone(), options).await?;
+        let session = Session::reach(config.clone(), options).await?;
         self.composer.commands = commands::table(&session.actions);
         (self.config, self.status) = (config, session.status.clone());
+        self.location = Location::of(&session, &self.config.places);
         self.drop_questions();
         self.flush();
         std::mem::replace(&mut self.session, session).close().await;

@@ -190,7 +190,7 @@ impl Repl {
         self.is_saved |= outcome.usage.requests > 0;
         self.transcript.show(Event::Done(outcome.into()));
         self.job = None;
-        self.location = Location::of(&self.config.places);
+        self.location = Location::of(&self.session, &self.config.places);
         self.question.take_if(|question| matches!(question.asker, Asker::Session(_)));
         self.unasked.clear();
         for steer in self.steers.drain(..).rev() {

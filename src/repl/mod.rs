@@ -77,10 +77,10 @@ impl Repl {
         options: Options,
         is_verbose: bool,
     ) -> Result<Self> {
-        let session = Session::open(config.clone(), options).await?;
+        let session = Session::reach(config.clone(), options).await?;
         Ok(Self {
             status: session.status.clone(),
-            location: Location::of(&config.places),
+            location: Location::of(&session, &config.places),
             transcript: Transcript::new(terminal.columns, is_verbose),
             composer: Composer::new(config.places.clone(), commands::table(&session.actions)),
             terminal,

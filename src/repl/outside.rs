@@ -16,7 +16,7 @@ impl Repl {
     pub(super) async fn run_shell(&mut self, command: &str) -> Result<()> {
         ensure!(!command.trim().is_empty(), "put a command after the !, as in: ! git status");
         let status = self.run_on_terminal(command).await?;
-        self.location = Location::of(&self.config.places);
+        self.location = Location::of(&self.session, &self.config.places);
         if !status.success() {
             self.transcript.inform(&status.to_string());
         }

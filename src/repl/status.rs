@@ -9,6 +9,7 @@ use ratatui::text::Span;
 use super::layout::{Row, clip};
 use crate::config::{Endpoint, Places, Preset, read_text};
 use crate::protocol::{Mode, Status};
+use crate::session::Session;
 use crate::text;
 
 /// Where the agent works.
@@ -18,8 +19,11 @@ pub struct Location {
 }
 
 impl Location {
-    pub fn of(places: &Places) -> Self {
-        Self { folder: from_home(&places.cwd, places), branch: branch(&places.cwd) }
+    pub fn of(session: &Session, places: &Places) -> Self {
+        match session.remote_place.clone() {
+            Some(folder) => Self { folder, branch: None },
+            None => Self { folder: from_home(&places.cwd, places), branch: branch(&places.cwd) },
+        }
     }
 }
 

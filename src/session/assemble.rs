@@ -61,7 +61,8 @@ pub async fn agent(
     events: UnboundedSender<Event>,
 ) -> Result<Arc<Agent>> {
     let (places, http) = (Arc::new(config.places.clone()), Http::default());
-    let model = Client::new(config.endpoint()?, http.clone());
+    let endpoint = options.endpoint.clone().map_or_else(|| config.endpoint(), Ok)?;
+    let model = Client::new(endpoint, http.clone());
     let store = store::configured(&config)?;
     let opened = options.start.open(&*store, &places.project_root, options.fork).await?;
     let usual_mode = if options.attendance == Attendance::Present { Mode::Ask } else { Mode::Auto };
@@ -72,6 +73,7 @@ pub async fn agent(
     let files = Arc::new(tools::files::Files::new(places.clone()));
     let mut warnings = [config.warnings.clone(), opened.warnings].concat();
     let mut prompt = vec![prompt::instructions(&places, shell.name())];
+    prompt.extend(config.settings.get("systemPrompt")?);
     prompt.extend(prompt::project_rules(&places, &mut warnings));
     let mut parts = Parts {
         link: Arc::new(Link::new(options.attendance, mode, events)),

@@ -3,6 +3,8 @@
 mod assemble;
 mod driver;
 mod features;
+mod handle;
+pub mod remote;
 mod scheduler;
 mod start;
 
@@ -13,11 +15,12 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 pub use crate::agent::Attendance;
-pub use scheduler::run_job;
+pub use handle::{Handle, Loan};
+pub use scheduler::{Scheduler, run_job};
 pub use start::Start;
 
 use crate::agent::Rail;
-use crate::config::Config;
+use crate::config::{Config, Endpoint};
 use crate::protocol::{Action, Command, Event, Message, Question, Status};
 
 pub type MakeRail = fn(Arc<Config>) -> Arc<dyn Rail>;
@@ -32,16 +35,22 @@ pub struct Options {
     pub output_schema: Option<serde_json::Value>,
     /// Serves slash commands that open sessions of their own, and so stand above this module.
     pub extra_rail: Option<MakeRail>,
+    /// Whether scheduled jobs fire while it is open.
+    pub fires_jobs: bool,
+    /// In place of the configured one.
+    pub endpoint: Option<Endpoint>,
 }
 
 impl Options {
     pub fn new(attendance: Attendance) -> Self {
-        Self { attendance, start: Start::New, fork: false, output_schema: None, extra_rail: None }
+        Self { attendance, start: Start::New, fork: false, output_schema: None, extra_rail: None, fires_jobs: attendance == Attendance::Present, endpoint: None }
     }
 }
 
 pub struct Session {
     pub id: String,
+    /// The server and its folder, for a session that runs on one.
+    pub remote_place: Option<String>,
     /// These four are as of the moment that the session opened.
     pub status: Status,
     pub actions: Vec<Action>,
@@ -53,7 +62,19 @@ pub struct Session {
 }
 
 impl Session {
+    /// On the configured server if there is one, and else here.
+    pub async fn reach(config: Arc<Config>, options: Options) -> Result<Self> {
+        match config.server()? {
+            Some(server) => remote::open(server, &config, options).await,
+            None => Self::open(config, options).await,
+        }
+    }
+
     pub async fn open(config: Arc<Config>, options: Options) -> Result<Self> {
+        Ok(Self::open_with_handle(config, options).await?.0)
+    }
+
+    pub async fn open_with_handle(config: Arc<Config>, options: Options) -> Result<(Self, Handle)> {
         let (event_sender, events) = mpsc::unbounded_channel();
         let (commands, command_receiver) = mpsc::unbounded_channel();
         let agent = assemble::agent(config, options, event_sender).await?;
@@ -61,8 +82,10 @@ impl Session {
             let history = agent.history();
             (history.messages().clone(), history.kept(crate::agent::PENDING_QUESTION))
         };
-        Ok(Self {
+        let handle = Handle { agent: agent.clone(), commands: commands.downgrade() };
+        let session = Self {
             id: agent.session_id.clone(),
+            remote_place: None,
             status: agent.status(),
             actions: agent.actions(),
             earlier_messages,
@@ -70,7 +93,8 @@ impl Session {
             events,
             commands,
             driver: tokio::spawn(driver::drive(agent, command_receiver)),
-        })
+        };
+        Ok((session, handle))
     }
 
     pub fn send(&self, command: Command) {

@@ -1,6 +1,6 @@
 //! Running scheduled jobs, each as an ordinary saved conversation with nobody to ask.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -14,7 +14,7 @@ use tokio_util::task::TaskTracker;
 use super::{Attendance, Options, Session};
 use crate::agent::{Agent, Rail, Turn};
 use crate::config::Config;
-use crate::protocol::{Command, Event, Outcome, UserMessage};
+use crate::protocol::{Command, Event, Level, Outcome, UserMessage};
 use crate::schedule::{Claim, Job, Run, Timetable};
 use crate::text;
 
@@ -59,7 +59,10 @@ fn converse<'a>(
     })
 }
 
-/// Fires jobs while an interactive session is open. With no jobs it never wakes.
+/// Takes news of jobs.
+type Report = Arc<dyn Fn(Level, String) + Send + Sync>;
+
+/// Fires jobs while an interactive session or a server is open. With no jobs it never wakes.
 #[derive(Clone)]
 pub struct Scheduler {
     config: Arc<Config>,
@@ -78,19 +81,37 @@ impl Scheduler {
         }
     }
 
-    async fn keep_time(&self, agent: &Weak<Agent>) -> Result<()> {
+    pub fn start(&self, report: impl Fn(Level, String) + Send + Sync + 'static) {
+        let (this, report): (_, Report) = (self.clone(), Arc::new(report));
+        self.tasks.spawn(async move {
+            if let Some(Err(error)) = this.stop.run_until_cancelled(this.keep_time(&report)).await {
+                report(Level::Warning, format!("scheduled jobs will not run: {error:#}"));
+            }
+        });
+    }
+
+    /// The jobs may have changed.
+    pub fn look_again(&self) {
+        self.changed.notify_one();
+    }
+
+    /// Interrupts the jobs that run, and waits for them.
+    pub async fn stop(&self) {
+        self.stop.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
+    async fn keep_time(&self, report: &Report) -> Result<()> {
         let timetable = Timetable::new(&self.config.places);
         loop {
             for claim in timetable.claim_due(Timestamp::now())? {
-                let (this, agent) = (self.clone(), agent.clone());
+                let (this, report) = (self.clone(), report.clone());
                 self.tasks.spawn(async move {
                     let name = claim.job.name.clone();
-                    match (run_job(&this.config, claim, &this.stop).await, agent.upgrade()) {
-                        (Ok(run), Some(agent)) => agent.inform(format!("Job \"{name}\": {run}")),
-                        (Err(error), Some(agent)) => {
-                            agent.warn(format!("job \"{name}\": {error:#}"))
-                        }
-                        (_, None) => {}
+                    match run_job(&this.config, claim, &this.stop).await {
+                        Ok(run) => report(Level::Info, format!("Job \"{name}\": {run}")),
+                        Err(error) => report(Level::Warning, format!("job \"{name}\": {error:#}")),
                     }
                 });
             }
@@ -107,23 +128,15 @@ impl Scheduler {
 #[async_trait]
 impl Rail for Scheduler {
     fn on_open(&self, agent: &Arc<Agent>) {
-        let (this, agent) = (self.clone(), Arc::downgrade(agent));
-        self.tasks.spawn(async move {
-            if let Some(Err(error)) = this.stop.run_until_cancelled(this.keep_time(&agent)).await
-                && let Some(agent) = agent.upgrade()
-            {
-                agent.warn(format!("scheduled jobs will not run: {error:#}"));
-            }
-        });
+        let link = agent.link.clone();
+        self.start(move |level, text| link.emit(Event::Notice { level, text }));
     }
 
     async fn after_turn(&self, _: &Turn, _: &mut Outcome) {
-        self.changed.notify_one();
+        self.look_again();
     }
 
     async fn on_close(&self) {
-        self.stop.cancel();
-        self.tasks.close();
-        self.tasks.wait().await;
+        self.stop().await;
     }
 }

@@ -11,7 +11,7 @@ use serde::de::IgnoredAny;
 
 use super::{Conversation, Header, Journal, Store, Summary, format, legacy, lock};
 use crate::config::Places;
-use crate::os::files::{create_private_folder, private_options};
+use crate::os::files::{create_private_folder, private_options, write_private};
 use crate::protocol::Entry;
 
 /// A listing reads no further into a file than this.
@@ -33,6 +33,16 @@ impl FileStore {
 
     fn path(&self, id: &str) -> PathBuf {
         self.folder.join(format!("{id}.jsonl"))
+    }
+
+    /// A journal is only ever added to, so a new title lies beside it.
+    fn title_path(&self, id: &str) -> PathBuf {
+        self.folder.join(format!("{id}.title"))
+    }
+
+    fn renamed(&self, header: Header) -> Header {
+        let title = fs::read_to_string(self.title_path(&header.id)).unwrap_or(header.title);
+        Header { title, ..header }
     }
 
     /// The Python tool's file, unless a journal has been made from it.
@@ -65,7 +75,7 @@ impl FileStore {
     fn summarise(&self, id: &str) -> Summary {
         if let Some(path) = self.legacy_path(id) {
             let header = legacy::read(id, &path).map_or_else(|_| format::damaged(id), |c| c.header);
-            return Summary { header, updated_at: modified(path.metadata()) };
+            return Summary { header: self.renamed(header), updated_at: modified(path.metadata()) };
         }
         let (mut line, mut updated_at) = (Vec::new(), Timestamp::UNIX_EPOCH);
         if let Ok(file) = File::open(self.path(id)) {
@@ -73,7 +83,7 @@ impl FileStore {
             let mut start = BufReader::with_capacity(512, file.take(MAX_HEADER_BYTES));
             let _ = start.read_until(b'\n', &mut line);
         }
-        Summary { header: format::header(id, &line), updated_at }
+        Summary { header: self.renamed(format::header(id, &line)), updated_at }
     }
 }
 
@@ -107,12 +117,16 @@ impl Store for FileStore {
     }
 
     async fn read(&self, id: &str) -> Result<Conversation> {
-        if let Some(path) = self.legacy_path(id) {
-            return legacy::read(id, &path);
-        }
-        let path = self.path(id);
-        let bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        format::decode(id, lines(without_torn_line(&bytes)))
+        let conversation = match self.legacy_path(id) {
+            Some(path) => legacy::read(id, &path)?,
+            None => {
+                let path = self.path(id);
+                let bytes = fs::read(&path);
+                let bytes = bytes.with_context(|| format!("cannot read {}", path.display()))?;
+                format::decode(id, lines(without_torn_line(&bytes)))?
+            }
+        };
+        Ok(Conversation { header: self.renamed(conversation.header), ..conversation })
     }
 
     async fn list(&self) -> Result<Vec<Summary>> {
@@ -136,6 +150,11 @@ impl Store for FileStore {
         Ok(ids)
     }
 
+    async fn rename(&self, id: &str, title: &str) -> Result<()> {
+        write_private(&self.title_path(id), title.as_bytes())
+            .with_context(|| cannot_save(&self.folder))
+    }
+
     async fn remove(&self, id: &str) -> Result<()> {
         let remove = |path: PathBuf| {
             fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))
@@ -144,7 +163,8 @@ impl Store for FileStore {
             let _lock = self.open_locked(id)?;
             remove(self.path(id))?;
         }
-        self.legacy_path(id).filter(|path| path.exists()).map_or(Ok(()), remove)
+        let others = self.legacy_path(id).into_iter().chain([self.title_path(id)]);
+        others.filter(|path| path.exists()).try_for_each(remove)
     }
 }
 

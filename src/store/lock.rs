@@ -1,8 +1,9 @@
 //! One writer for each conversation. The system frees a lock however its process ends.
 
+use std::fmt;
 use std::fs::{File, TryLockError};
 
-use anyhow::{Context, Error, Result, anyhow};
+use anyhow::{Context, Error, Result};
 
 pub fn take(file: &File, id: &str) -> Result<()> {
     match file.try_lock() {
@@ -12,5 +13,18 @@ pub fn take(file: &File, id: &str) -> Result<()> {
 }
 
 pub fn held_elsewhere(id: &str) -> Error {
-    anyhow!("conversation {id} is open in another process; close it there, or use --fork")
+    InUse(id.into()).into()
 }
+
+/// Another writer has the conversation with this id.
+#[derive(Debug)]
+pub struct InUse(String);
+
+impl fmt::Display for InUse {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let id = &self.0;
+        write!(f, "conversation {id} is open in another process; close it there, or use --fork")
+    }
+}
+
+impl std::error::Error for InUse {}

@@ -7,6 +7,8 @@ mod legacy;
 mod lock;
 mod mend;
 mod postgres;
+mod remote;
+mod search;
 mod sqlite;
 mod table;
 mod transcript;
@@ -20,6 +22,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use format::json_lines;
+pub use lock::InUse;
+pub use search::Search;
 pub use transcript::{Detail, transcript, transcript_of};
 
 use self::table::Table;
@@ -39,7 +43,7 @@ pub struct Header {
     /// Empty if it is not known.
     pub project: String,
     pub model: String,
-    /// The start of the first prompt.
+    /// The start of the first prompt, unless it has been renamed.
     pub title: String,
 }
 
@@ -101,6 +105,9 @@ pub trait Store: Send + Sync {
 
     async fn ids(&self) -> Result<Vec<String>>;
 
+    /// Works while the conversation is being written, too.
+    async fn rename(&self, id: &str, title: &str) -> Result<()>;
+
     async fn remove(&self, id: &str) -> Result<()>;
 
     /// A file that may lie in the project and yet is no part of it, and neither are the files
@@ -131,6 +138,14 @@ impl dyn Store {
             Some(summary) => Ok(summary.header.id),
             None => bail!("there is no earlier conversation in {}", project.display()),
         }
+    }
+}
+
+/// The remote server's store if there is one, and else the configured one.
+pub fn reachable(config: &Config) -> Result<Arc<dyn Store>> {
+    match config.server()? {
+        Some(server) => Ok(Arc::new(remote::RemoteStore(server))),
+        None => configured(config),
     }
 }
 

@@ -123,6 +123,11 @@ impl Store for SqliteStore {
         self.select(&self.table.ids(), [], |row| row.get(0))
     }
 
+    async fn rename(&self, id: &str, title: &str) -> Result<()> {
+        let header = table::renamed(self.load(id)?.0, title)?;
+        self.with(|db| Ok(db.execute(&self.table.set_header(), [&header, id]).map(drop)?))
+    }
+
     async fn remove(&self, id: &str) -> Result<()> {
         let _claim = self.claim(id)?;
         self.with(|db| Ok(db.execute(&self.table.delete(), [id]).map(drop)?))

@@ -4,7 +4,7 @@
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::{Conversation, Summary, format};
+use super::{Conversation, Header, Summary, format};
 
 const USUAL_NAME: &str = "agent_conversations";
 /// PostgreSQL cuts longer names short.
@@ -68,6 +68,10 @@ impl Table {
         )
     }
 
+    pub fn set_header(&self) -> String {
+        format!("UPDATE {} SET json = $1 WHERE conversation = $2 AND line = 0", self.name)
+    }
+
     pub fn delete(&self) -> String {
         format!("DELETE FROM {} WHERE conversation = $1", self.name)
     }
@@ -84,6 +88,11 @@ pub fn conversation(id: &str, rows: &[(i64, String)]) -> Result<(Conversation, i
 pub fn summary(id: &str, header: &str, updated_us: i64) -> Summary {
     let updated_at = Timestamp::from_microsecond(updated_us).unwrap_or_default();
     Summary { header: format::header(id, header.as_bytes()), updated_at }
+}
+
+/// The value for `Table::set_header`.
+pub fn renamed(conversation: Conversation, title: &str) -> Result<String> {
+    Ok(serde_json::to_string(&Header { title: title.into(), ..conversation.header })?)
 }
 
 pub fn now_us() -> i64 {

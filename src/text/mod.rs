@@ -36,6 +36,10 @@ pub fn is_among(name: &str, list: &str) -> bool {
     list.split(' ').any(|listed| listed == name)
 }
 
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// A Markdown code block. The fence is longer than any inside, so the content cannot end it.
 pub fn fenced(language: &str, content: &str) -> String {
     let longest_run = content.split(|c| c != '`').map(str::len).max().unwrap_or(0);

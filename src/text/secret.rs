@@ -46,6 +46,15 @@ impl Secrets {
     }
 }
 
+impl IntoIterator for Secrets {
+    type Item = Secret;
+    type IntoIter = std::vec::IntoIter<Secret>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
 impl FromIterator<Secret> for Secrets {
     fn from_iter<I: IntoIterator<Item = Secret>>(secrets: I) -> Self {
         Self(secrets.into_iter().filter(|secret| secret.0.len() >= Self::SHORTEST).collect())

@@ -67,8 +67,8 @@ enum Format {
 
 impl Sessions {
     pub async fn execute(self, globals: &Globals) -> Result<StopReason> {
-        let config = globals.flags.load()?;
-        let store = &*store::configured(&config)?;
+        let config = globals.flags.load_for_client()?;
+        let store = &*store::reachable(&config)?;
         let out = &mut BufWriter::with_capacity(64 << 10, io::stdout());
         match self.task.unwrap_or(Task::List { here: false, json: false }) {
             Task::List { here, json } => {

@@ -37,8 +37,8 @@ pub struct Waiting {
 
 impl Target {
     pub async fn find(&self, flags: &Flags) -> Result<Waiting> {
-        let config = flags.load()?;
-        let store = store::configured(&config)?;
+        let config = flags.load_for_client()?;
+        let (store, is_remote) = (store::reachable(&config)?, config.is_remote());
         let id = store.find(&self.id).await?;
         let history: History = store.read(&id).await?.entries.into_iter().collect();
         ensure!(
@@ -52,7 +52,7 @@ impl Target {
         let Some(terms) = Terms::kept_in(&history) else {
             return Ok(Waiting { id, config, notice: None, history });
         };
-        if terms.folder != config.places.cwd && !self.here {
+        if terms.folder != config.places.cwd && !self.here && !is_remote {
             bail!(
                 "conversation {id} was suspended in {}. Answer it from there, or add --here to go \
                  on in {}",
@@ -61,7 +61,9 @@ impl Target {
             );
         }
         let mut overrides = flags.overrides();
-        let usual_mode = config.settings.get("mode")?.unwrap_or(Mode::Auto);
+        // A server's own mode may be any.
+        let unset_mode = if is_remote { Mode::Full } else { Mode::Auto };
+        let usual_mode = config.settings.get("mode")?.unwrap_or(unset_mode);
         let imposed = terms.impose(&mut overrides.settings, usual_mode);
         let notice =
             (!imposed.is_empty()).then(|| format!("as in the first run: {}", imposed.join(", ")));

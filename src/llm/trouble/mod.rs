@@ -72,7 +72,13 @@ impl Trouble {
     pub fn into_failure(self, endpoint: &Endpoint) -> Failure {
         let fix = self.fix.clone().unwrap_or_else(|| self.usual_fix(endpoint));
         let message = format!("{}. {fix}.", self.reason(endpoint).trim_end_matches(['.', '。']));
-        Failure { kind: self.kind, message }
+        Failure { kind: if self.lacks_model() { UnknownModel } else { self.kind }, message }
+    }
+
+    fn lacks_model(&self) -> bool {
+        let gist = self.gist().replace('_', " ");
+        let is_missing = ["not found", "not exist"].iter().any(|words| gist.contains(words));
+        self.kind == Other && gist.contains("model") && (is_missing || self.status == Some(404))
     }
 
     fn usual_fix(&self, endpoint: &Endpoint) -> String {
@@ -103,7 +109,7 @@ impl Trouble {
             Other if matches!(self.status, Some(404 | 405)) => {
                 &format!("Check that {address} is the API's base URL; most end in /v1")
             }
-            Other => "Run `agent doctor` to check the settings",
+            Other | UnknownModel => "Run `agent doctor` to check the settings",
         };
         fix.to_owned()
     }

@@ -87,7 +87,7 @@ impl Scope {
         })
     }
 
-    fn change(
+    pub fn change(
         self,
         places: &Places,
         edit: impl FnOnce(&mut Map<String, Value>) -> Result<()>,

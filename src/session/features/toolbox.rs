@@ -1,6 +1,6 @@
 //! The tools that are loaded on demand: web, code, memory, media and schedules.
 
-use crate::agent::{Attendance, typed};
+use crate::agent::typed;
 use crate::session::assemble::Parts;
 use crate::session::scheduler::Scheduler;
 use crate::tools::service::Service;
@@ -33,7 +33,7 @@ pub fn install(parts: &mut Parts) {
         typed(cron::Cron(config.clone())),
     ];
     parts.tools.on_demand.extend(tools);
-    if parts.options.attendance == Attendance::Present {
+    if parts.options.fires_jobs {
         parts.add_rail(Scheduler::new(parts.config.clone()));
     }
 }

@@ -92,6 +92,12 @@ impl Store for PostgresStore {
         rows.iter().map(|row| Ok(row.try_get(0)?)).collect()
     }
 
+    async fn rename(&self, id: &str, title: &str) -> Result<()> {
+        let header = table::renamed(self.read(id).await?, title)?;
+        let values: Values<'_> = &[(&header, Type::TEXT), (&id, Type::TEXT)];
+        self.select(&self.server.table.set_header(), values).await.map(drop)
+    }
+
     async fn remove(&self, id: &str) -> Result<()> {
         self.claim(id).await?.query(&self.server.table.delete()).await.map(drop)
     }

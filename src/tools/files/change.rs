@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use sha2::{Digest, Sha256};
 
 use super::locate::open_regular;
 use super::source::{Replacement, SourceFile};
@@ -23,7 +24,8 @@ pub const NO_CHANGE: &str = "nothing would change. New text takes the file's own
 pub struct Change {
     path: PathBuf,
     bytes: Vec<u8>,
-    is_new: bool,
+    /// None for a new file.
+    old_sha256: Option<String>,
     lines_seen: usize,
     pub diff: FileDiff,
 }
@@ -59,7 +61,7 @@ impl Files {
     pub(super) fn creation(&self, path: PathBuf, content: &str) -> Result<Change> {
         check_size(content.len())?;
         let diff = self.diff(&path, "", content);
-        Ok(Change { path, bytes: content.into(), is_new: true, lines_seen: usize::MAX, diff })
+        Ok(Change { path, bytes: content.into(), old_sha256: None, lines_seen: usize::MAX, diff })
     }
 
     pub(super) fn change(
@@ -73,7 +75,8 @@ impl Files {
         ensure!(replacements.iter().any(|(range, new)| old[range.clone()] != *new), NO_CHANGE);
         let bytes = current.source.replace(replacements)?;
         let diff = self.diff(&path, old, SourceFile::new(bytes.clone()).view());
-        Ok(Change { path, bytes, is_new: false, lines_seen: current.lines_seen, diff })
+        let old_sha256 = Some(sha256(current.source.bytes()));
+        Ok(Change { path, bytes, old_sha256, lines_seen: current.lines_seen, diff })
     }
 
     pub(super) fn commit(
@@ -82,14 +85,15 @@ impl Files {
         plan: impl FnOnce() -> Result<Change>,
     ) -> Result<Output> {
         let _alone = self.changing.lock();
-        let Change { path, bytes, is_new, lines_seen, diff } = plan()?;
+        let Change { path, bytes, old_sha256, lines_seen, mut diff } = plan()?;
         write_atomically(&path, &bytes).with_context(|| format!("cannot write {}", diff.path))?;
         self.note_seen(reader, &path, Seen { content: blake3::hash(&bytes), lines: lines_seen });
-        let content = if is_new {
+        let content = if old_sha256.is_none() {
             format!("Created {} ({}).", diff.path, text::counted(diff.added, "line"))
         } else {
             format!("Changed {} (+{} -{}).", diff.path, diff.added, diff.removed)
         };
+        diff.sha256 = Some([old_sha256.unwrap_or_default(), sha256(&bytes)]);
         Ok(Output { diff: Some(diff), ..Output::text(content) })
     }
 
@@ -101,8 +105,12 @@ impl Files {
                 text::head(&hunks, MAX_DIFF_BYTES)
             );
         }
-        FileDiff { path: self.places.show(path), hunks, added, removed }
+        FileDiff { path: self.places.show(path), hunks, added, removed, sha256: None }
     }
+}
+
+fn sha256(bytes: &[u8]) -> String {
+    text::hex(&Sha256::digest(bytes))
 }
 
 fn check_size(new_bytes: usize) -> Result<()> {

@@ -38,6 +38,10 @@ impl SourceFile {
         Self { bytes, encoding, bom_length, has_stray_bytes, view, crlf }
     }
 
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     pub fn view(&self) -> &str {
         &self.view
     }

@@ -53,6 +53,10 @@ impl Capture {
         self.total += bytes.len() as u64;
     }
 
+    pub fn unread_bytes(&self) -> u64 {
+        self.total
+    }
+
     /// The whole lines that came since the last time.
     pub fn take_recent(&mut self) -> String {
         let recent = &self.tail[self.tail.len() - self.recent..];

@@ -1,7 +1,7 @@
 //! One running command, and the task that gathers its output.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::io::AsyncReadExt;
@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::capture::Capture;
 use crate::os::process::Child;
+use crate::protocol::{BackgroundTask, TaskState};
 
 /// After the shell has exited, how long a child that holds its pipe can delay the result.
 const LAST_OUTPUT_WAIT: Duration = Duration::from_millis(50);
@@ -30,6 +31,7 @@ pub struct Job {
     pub output: Arc<Mutex<Capture>>,
     progress: watch::Receiver<Progress>,
     kill: CancellationToken,
+    started: Instant,
 }
 
 impl Job {
@@ -37,7 +39,7 @@ impl Job {
         let (output, kill) = (Arc::new(Mutex::new(capture)), CancellationToken::new());
         let (report, progress) = watch::channel(Progress::default());
         tokio::spawn(gather(child, output.clone(), kill.clone(), report));
-        Self { command, output, progress, kill }
+        Self { command, output, progress, kill, started: Instant::now() }
     }
 
     pub fn progress(&self) -> Progress {
@@ -50,6 +52,24 @@ impl Job {
 
     pub async fn wait_for_all(&self) {
         let _ = self.progress.clone().wait_for(|progress| progress.all_gone).await;
+    }
+
+    /// `task` as it will have ended. Waiting for that does not keep the command alive.
+    pub fn ending(&self, task: BackgroundTask) -> impl Future<Output = BackgroundTask> + use<> {
+        let (mut progress, output) = (self.progress.clone(), self.output.clone());
+        let (kill, started) = (self.kill.clone(), self.started);
+        async move {
+            let ended = progress.wait_for(|progress| progress.all_gone).await;
+            let exit_code = ended.ok().and_then(|progress| progress.exit.clone()?.ok());
+            let state = match exit_code {
+                _ if kill.is_cancelled() => TaskState::Killed,
+                Some(0) => TaskState::Succeeded,
+                _ => TaskState::Failed,
+            };
+            let (elapsed_ms, unread_bytes) =
+                (started.elapsed().as_millis() as u64, output.lock().unread_bytes());
+            BackgroundTask { state, exit_code, elapsed_ms, unread_bytes, ..task }
+        }
     }
 
     pub async fn stop(&self) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -13,12 +13,13 @@ use serde::Deserialize;
 
 use super::capture::Capture;
 use super::job::{Job, Progress};
-use crate::agent::{Call, Effect, Output, Rail, TypedTool};
+use crate::agent::{Agent, Call, Effect, Link, Output, Rail, TypedTool};
 use crate::config::Places;
 use crate::os::process::{Launch, Launcher};
+use crate::protocol::{BackgroundTask, Event, TaskKind};
 use crate::text::{self, Secrets};
 
-const MAX_RUNNING: usize = 32;
+const MAX_RUNNING: usize = TaskKind::Bash.limit();
 const MAX_REMEMBERED: usize = 100;
 const MAX_WAIT_SECONDS: u64 = 3600;
 
@@ -27,12 +28,13 @@ pub struct Jobs {
     output_folder: PathBuf,
     pub(super) secrets: Secrets,
     background: Mutex<BTreeMap<u32, Arc<Job>>>,
+    link: OnceLock<Arc<Link>>,
 }
 
 impl Jobs {
     pub fn new(launcher: Launcher, places: &Places, secrets: Secrets) -> Self {
         let output_folder = Capture::folder(places);
-        Self { launcher, output_folder, secrets, background: Mutex::default() }
+        Self { launcher, output_folder, secrets, background: Mutex::default(), link: OnceLock::new() }
     }
 
     /// The commands that are still running in the background.
@@ -58,8 +60,17 @@ impl Jobs {
         let mut jobs = self.background.lock();
         let id = jobs.last_key_value().map_or(1, |(last, _)| last + 1);
         jobs.retain(|old, job| (id - old) as usize <= MAX_REMEMBERED || !job.progress().all_gone);
+        self.announce(id, &job);
         jobs.insert(id, Arc::new(job));
         id
+    }
+
+    fn announce(&self, id: u32, job: &Job) {
+        let Some(link) = self.link.get().cloned() else { return };
+        let task = BackgroundTask::started(format!("bg-{id}"), TaskKind::Bash, &job.command);
+        link.emit(Event::Background(task.clone()));
+        let ending = job.ending(task);
+        tokio::spawn(async move { link.emit(Event::Background(ending.await)) });
     }
 
     fn get(&self, id: Option<u32>) -> Result<Arc<Job>> {
@@ -86,6 +97,10 @@ fn state(job: &Job) -> String {
 
 #[async_trait]
 impl Rail for Jobs {
+    fn on_open(&self, agent: &Arc<Agent>) {
+        self.link.get_or_init(|| agent.link.clone());
+    }
+
     async fn on_close(&self) {
         let jobs = std::mem::take(&mut *self.background.lock());
         futures_util::future::join_all(jobs.values().map(|job| job.stop())).await;

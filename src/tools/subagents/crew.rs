@@ -3,6 +3,7 @@
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
 
 use anyhow::{Result, anyhow, ensure};
 use futures_util::FutureExt;
@@ -15,12 +16,12 @@ use crate::agent::{Agent, Call, History, Output, Toolbox, Turn, TypedTool};
 use crate::definitions::{self, Role};
 use crate::llm::Client;
 use crate::mcp::Server;
-use crate::protocol::{Event, Outcome, StopReason, Subagent, UserMessage};
+use crate::protocol::{BackgroundTask, Event, Outcome, StopReason, Subagent, TaskKind, TaskState, UserMessage};
 use crate::tools::browser::{self, Browser};
 use crate::tools::skills::{ListSkill, SkillTool};
 
 const MAX_DEPTH: usize = 2;
-const MAX_AT_ONCE: usize = 16;
+const MAX_AT_ONCE: usize = TaskKind::Agent.limit();
 const MAX_IN_A_TURN: usize = 100;
 const MAX_MENU_BYTES: usize = 8000;
 
@@ -41,6 +42,7 @@ pub struct Crew {
 pub struct Assignment {
     child: Arc<Agent>,
     task: String,
+    listing: BackgroundTask,
     pub cancel: CancellationToken,
     /// Its parent's model, if its definition names another.
     fallback: Option<Arc<Client>>,
@@ -107,7 +109,8 @@ impl Crew {
         let who = Subagent { id: call.id.clone(), kind: role.name().into() };
         let child = Arc::new(parent.subagent(who, &system, tools, model));
         let cancel = call.turn.cancel.child_token();
-        Ok(Assignment { child, task: args.task_description, cancel, fallback, browser, _seat })
+        let listing = BackgroundTask::started(call.id.clone(), TaskKind::Agent, &args.subject());
+        Ok(Assignment { child, task: args.task_description, listing, cancel, fallback, browser, _seat })
     }
 
     pub fn role(&self, name: &str) -> Result<&Role> {
@@ -167,6 +170,8 @@ fn browses(role: &Role) -> bool {
 impl Assignment {
     /// What its parent is told.
     pub async fn carry_out(self) -> Output {
+        let (link, started) = (&self.child.link, Instant::now());
+        link.emit(Event::Background(self.listing.clone()));
         let crashed = |_| Outcome::failed(&anyhow!("it crashed; this is a bug in the agent"));
         let outcome = AssertUnwindSafe(self.work()).catch_unwind().await.unwrap_or_else(crashed);
         if let Some(browser) = &self.browser {
@@ -183,7 +188,14 @@ impl Assignment {
                 ))
             }
         };
+        let state = match outcome.stop_reason {
+            StopReason::Done => TaskState::Succeeded,
+            StopReason::Interrupted => TaskState::Killed,
+            _ => TaskState::Failed,
+        };
         self.child.emit(Event::Done(outcome.into()));
+        let elapsed_ms = started.elapsed().as_millis() as u64;
+        link.emit(Event::Background(BackgroundTask { state, elapsed_ms, ..self.listing }));
         report
     }
 

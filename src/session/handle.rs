@@ -1,0 +1,69 @@
+//! What a host of many sessions needs beyond commands and events.
+
+use std::sync::Arc;
+
+use tokio::sync::mpsc::WeakUnboundedSender;
+
+use crate::agent::Agent;
+use crate::config::Endpoint;
+use crate::llm::Client;
+use crate::net::Http;
+use crate::protocol::{Action, Command, Message, ServerCondition, Status};
+
+/// A local session as it stands now. It does not keep the session open.
+pub struct Handle {
+    pub(super) agent: Arc<Agent>,
+    pub(super) commands: WeakUnboundedSender<Command>,
+}
+
+/// The model that a session had before it was lent another.
+pub struct Loan {
+    own: Arc<Client>,
+    lent: Arc<Client>,
+}
+
+impl Handle {
+    pub fn send(&self, command: Command) {
+        if let Some(commands) = self.commands.upgrade() {
+            let _ = commands.send(command);
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        self.agent.status()
+    }
+
+    pub fn actions(&self) -> Vec<Action> {
+        self.agent.actions()
+    }
+
+    pub fn servers(&self) -> Vec<ServerCondition> {
+        self.agent.rails.iter().flat_map(|rail| rail.servers()).collect()
+    }
+
+    pub fn messages(&self) -> Arc<Vec<Arc<Message>>> {
+        self.agent.history().messages().clone()
+    }
+
+    pub fn turn_number(&self) -> u32 {
+        self.agent.history().turn_number()
+    }
+
+    pub fn endpoint(&self) -> Endpoint {
+        self.agent.model().endpoint().clone()
+    }
+
+    /// It holds from the next request on, and for good unless the loan is ended.
+    pub fn use_endpoint(&self, endpoint: Endpoint) -> Loan {
+        let lent = Arc::new(Client::new(endpoint, Http::default()));
+        Loan { own: std::mem::replace(&mut self.agent.model.lock(), lent.clone()), lent }
+    }
+
+    /// Does nothing if another model has been chosen since.
+    pub fn end_loan(&self, Loan { own, lent }: Loan) {
+        let mut model = self.agent.model.lock();
+        if Arc::ptr_eq(&model, &lent) {
+            *model = own;
+        }
+    }
+}
