@@ -1,0 +1,148 @@
+//! `/api/settings`.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Map, Value, json};
+
+use super::{Call, bad, mcp_servers, ok};
+use crate::config::{Config, Source, Unconfigured, read_json};
+use crate::definitions;
+use crate::mcp::config::Scope;
+use crate::os::files::write_private;
+use crate::protocol::Mode;
+use crate::web::http::Response;
+use crate::web::{USUAL_ADDRESS, USUAL_PORT, address_in};
+
+/// The fields that are settings. `baseUrl` is `apiBase`.
+const WRITABLE: &str = "baseUrl provider model apiKey thinking temperature maxTokens maxIterations \
+    mode systemPrompt theme webPort webBindAddr webAuthToken";
+const SECRET: [&str; 2] = ["apiKey", "webAuthToken"];
+/// The fields that are on unless a rule denies this tool.
+const SWITCHES: [(&str, &str); 2] = [("webSearchEnabled", "free_search"), ("webFetchEnabled", "fetch_webpage")];
+const THEMES: [&str; 3] = ["system", "light", "dark"];
+const MASK: &str = "****";
+
+pub fn show(call: &Call<'_>) -> Result<Response> {
+    ok(view(&call.hub.config()?)?)
+}
+
+fn view(config: &Config) -> Result<Value> {
+    let (settings, endpoint) = (&config.settings, config.endpoint().ok());
+    let set_or = |key, usual: Value| anyhow::Ok(settings.get(key)?.unwrap_or(usual));
+    let number_or = |key, usual: u64| anyhow::Ok(settings.get(key)?.unwrap_or(usual));
+    let shown = |key| settings.summary().into_iter().find(|(name, ..)| *name == key).map(|(_, shown, _)| shown);
+    let key = endpoint.as_ref().and_then(|endpoint| endpoint.key.clone());
+    let skills = definitions::skills(&config.places, &mut Vec::new());
+    let searches = if settings.source("searxngUrl").is_some() { "searxng" } else { "duckduckgo" };
+    let mut view = json!({
+        "baseUrl": endpoint.as_ref().map(|at| at.address()).or_else(|| shown("apiBase")).unwrap_or_default(),
+        "provider": set_or("provider", json!(""))?,
+        "model": endpoint.as_ref().map(|at| at.model.clone()).or_else(|| shown("model")).unwrap_or_default(),
+        "apiKey": mask(key.as_ref().map_or("", |key| key.expose())),
+        "thinking": settings.get("thinking")?.map(crate::config::Thinking::name),
+        "temperature": settings.get::<f64>("temperature")?,
+        "maxTokens": number_or("maxTokens", crate::config::USUAL_MAX_TOKENS)?,
+        "maxIterations": number_or("maxIterations", crate::rails::iterations::USUAL_LIMIT.into())?,
+        "mode": settings.get::<Mode>("mode")?.unwrap_or_default(),
+        "systemPrompt": set_or("systemPrompt", json!(""))?,
+        "theme": set_or("theme", json!(THEMES[0]))?,
+        "webPort": number_or("webPort", USUAL_PORT.into())?,
+        "webBindAddr": set_or("webBindAddr", json!(USUAL_ADDRESS))?,
+        "webAuthToken": settings.source("webAuthToken").map_or("", |_| MASK),
+        "mcpServers": mcp_servers::listed(config)?,
+        "enabledSkills": Vec::from_iter(skills.iter().map(|skill| &skill.name)),
+        "enabledPlugins": [],
+        "toolResultMaxChars": crate::tools::shell::USUAL_OUTPUT_BYTES,
+        "webSearchProvider": searches,
+        "webSearchMaxResults": crate::tools::web::USUAL_RESULTS,
+        "webFetchMaxChars": crate::tools::web::USUAL_CHARS,
+        "compactThreshold": null,
+        "compactKeep": null,
+    });
+    let denied = settings.strings("deny")?;
+    for (field, tool) in SWITCHES {
+        view[field] = json!(!denied.iter().any(|rule| rule == tool));
+    }
+    Ok(view)
+}
+
+/// Enough to tell two keys apart, if the key is long enough to spare it.
+fn mask(key: &str) -> String {
+    match key.len() {
+        0 => String::new(),
+        1..20 => MASK.into(),
+        _ => format!("{}{MASK}{}", crate::text::head(key, 4), crate::text::tail(key, 4)),
+    }
+}
+
+/// Only what differs is saved, so that posting everything back copies no variable into the file.
+pub fn change(call: &Call<'_>) -> Result<Response> {
+    let (mut posted, _alone) = (call.fields()?, call.site.memory.writing.lock());
+    let config = call.hub.config()?;
+    let (now, file) = (view(&config)?, config.places.settings_file());
+    let keeps_secret = |field: &str, value: &Value| {
+        SECRET.contains(&field) && value.as_str().is_some_and(|text| text.is_empty() || text.contains(MASK))
+    };
+    posted.retain(|field, value| now.get(field).is_some_and(|now| now != value) && !keeps_secret(field, value));
+    let refuse = |error| bad(format!("{error:#}"));
+    let servers = posted.remove("mcpServers").map(|servers| mcp_servers::entries_for(&servers, &config));
+    let servers = servers.transpose().map_err(refuse)?;
+    let old: Map<String, Value> = read_json(&file)?.unwrap_or_default();
+    let (mut saved, mut changes, mut notes) = (old.clone(), Map::new(), Vec::new());
+    for (field, value) in posted {
+        let key = if field == "baseUrl" { "apiBase" } else { &field };
+        if let Some((_, tool)) = SWITCHES.iter().find(|(switch, _)| *switch == field) {
+            let is_on = value.as_bool().ok_or_else(|| bad(format!("\"{field}\" is true or false")))?;
+            switch_tool(&mut saved, tool, is_on);
+        } else if !crate::text::is_among(&field, WRITABLE) {
+            notes.push(format!("{field} cannot be changed."));
+        } else {
+            match config.settings.source(key) {
+                Some(source) if *source != Source::File(file.clone()) => {
+                    notes.push(format!("{field} is saved, but {source} outranks it."));
+                }
+                _ => {}
+            }
+            match value.is_null() || value == "" {
+                true => saved.shift_remove(key),
+                false => saved.insert(key.into(), value.clone()),
+            };
+            changes.insert(key.into(), value);
+        }
+    }
+    if changes.contains_key("apiBase") && !changes.contains_key("apiKey") && saved.contains_key("apiKey") {
+        notes.push("The saved key now goes to the new address.".into());
+    }
+    call.hub.config_with(changes).and_then(|config| check(&config)).map_err(refuse)?;
+    if saved != old {
+        write_private(&file, format!("{:#}\n", Value::Object(saved)).as_bytes())
+            .with_context(|| format!("cannot write {}", file.display()))?;
+    }
+    if let Some(servers) = servers {
+        Scope::User.change(&config.places, |old| Ok(*old = servers))?;
+    }
+    ok(if notes.is_empty() { json!({"ok": true}) } else { json!({"ok": true, "note": notes.join(" ")}) })
+}
+
+fn switch_tool(saved: &mut Map<String, Value>, tool: &str, is_on: bool) {
+    let mut rules = match saved.get("deny").cloned() {
+        Some(Value::Array(rules)) => rules,
+        one => Vec::from_iter(one.filter(Value::is_string)),
+    };
+    rules.retain(|rule| rule != tool);
+    rules.extend((!is_on).then(|| tool.into()));
+    saved.insert("deny".into(), rules.into());
+}
+
+/// A bad value in the file would keep the agent from starting.
+fn check(config: &Config) -> Result<()> {
+    let settings = &config.settings;
+    config.endpoint().map(drop).or_else(|error| error.downcast::<Unconfigured>().map(drop))?;
+    settings.at_least("maxIterations", 1_u32)?;
+    settings.get::<u16>("webPort")?;
+    address_in(settings.get("webBindAddr")?)?;
+    crate::web::Gate::new(settings.get("webAuthToken")?, &[])?;
+    settings.get::<String>("systemPrompt")?;
+    let theme = settings.get::<String>("theme")?;
+    ensure!(theme.is_none_or(|theme| THEMES.contains(&&*theme)), "\"theme\" is system, light or dark");
+    view(config).map(drop)
+}

@@ -1,0 +1,240 @@
+//! The server's open conversations, and the settings that new ones get.
+
+mod conversation;
+mod log;
+mod viewer;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use parking_lot::Mutex;
+use serde_json::{Map, Value};
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use conversation::{Conversation, Job, Origin};
+pub use log::{Closure, Happening, JobKind, Opening};
+pub use viewer::{Past, Viewer};
+
+use crate::agent::History;
+use crate::config::{Config, Environment, Overrides, Places};
+use crate::rails::journal;
+use crate::session::remote::wire::Terms;
+use crate::session::{Options, Session, Start};
+use crate::store::{self, InUse};
+
+const MAX_OPEN: usize = 1000;
+const USUAL_APPROVAL_SECONDS: f64 = 300.0;
+const LONGEST_APPROVAL_SECONDS: f64 = 7.0 * 86_400.0;
+/// Long enough for another server to let go of a conversation that a client has just left.
+const HANDOVER_WAIT: Duration = conversation::LINGER.saturating_mul(2);
+const HANDOVER_POLL: Duration = Duration::from_millis(100);
+/// How long connections get to send their last frames.
+const FAREWELL_WAIT: Duration = Duration::from_secs(1);
+
+pub struct Hub {
+    started_in: Places,
+    environment: Environment,
+    overrides: Overrides,
+    approval_timeout: Duration,
+    /// Where new conversations start.
+    pub workspace: Mutex<PathBuf>,
+    /// The model of new conversations, if not the configured one.
+    pub model: Mutex<Option<String>>,
+    /// None once the server is stopping.
+    open: Mutex<Option<HashMap<String, Arc<Conversation>>>>,
+    /// Cancelled once every conversation has closed for good.
+    pub stopped: CancellationToken,
+    pub tasks: TaskTracker,
+}
+
+/// The error for an id that names nothing.
+#[derive(Debug)]
+pub struct UnknownConversation(pub String);
+
+/// A saved conversation, and the folder that it is to go on in.
+pub struct Saved {
+    pub id: String,
+    pub history: History,
+    folder: Option<PathBuf>,
+}
+
+impl Hub {
+    pub fn new(config: &Config, mut overrides: Overrides) -> Result<Self> {
+        let places = &config.places;
+        // Relative paths must mean the same in every workspace.
+        overrides.config_file = overrides.config_file.map(|path| places.cwd.join(path));
+        if config.settings.source("workspace").is_some() {
+            overrides.settings.insert("workspace".into(), places.workspace.to_string_lossy().into());
+        }
+        let seconds = config.settings.at_least("approvalTimeout", 0.1)?;
+        let seconds = seconds.unwrap_or(USUAL_APPROVAL_SECONDS).min(LONGEST_APPROVAL_SECONDS);
+        Ok(Self {
+            started_in: places.clone(),
+            environment: config.environment.clone(),
+            overrides,
+            approval_timeout: Duration::from_secs_f64(seconds),
+            workspace: Mutex::new(places.cwd.clone()),
+            model: Mutex::default(),
+            open: Mutex::new(Some(HashMap::new())),
+            stopped: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+        })
+    }
+
+    /// The folders of the current workspace, which may be gone.
+    pub fn places(&self) -> Places {
+        Places { cwd: self.workspace.lock().clone(), ..self.started_in.clone() }
+    }
+
+    /// The settings as they are now, for the current workspace.
+    pub fn config(&self) -> Result<Config> {
+        self.config_with(Map::new())
+    }
+
+    /// The same, with these settings on top.
+    pub fn config_with(&self, settings: Map<String, Value>) -> Result<Config> {
+        let folder = self.workspace.lock().clone();
+        // A workspace that has been deleted must not keep a client from choosing another.
+        self.config_in(if folder.is_dir() { &folder } else { &self.started_in.home }, settings)
+    }
+
+    /// Lists in `settings` add to the server's own flags, and other values replace them.
+    fn config_in(&self, folder: &Path, settings: Map<String, Value>) -> Result<Config> {
+        ensure!(folder.is_dir(), "the server has no folder {}", folder.display());
+        let places = Places::new(self.started_in.home.clone(), folder)?;
+        let mut overrides = self.overrides.clone();
+        // --trust was said of one project.
+        overrides.trust &= places.project_root == self.started_in.project_root;
+        for (key, value) in settings {
+            match (overrides.settings.get_mut(&key), value) {
+                (Some(Value::Array(own)), Value::Array(more)) => own.extend(more),
+                (_, value) => drop(overrides.settings.insert(key, value)),
+            }
+        }
+        Config::load(places, self.environment.clone(), &overrides)
+    }
+
+    pub fn get(&self, id: &str) -> Option<Arc<Conversation>> {
+        self.open.lock().as_ref()?.get(id).cloned()
+    }
+
+    pub fn all(&self) -> Vec<Arc<Conversation>> {
+        self.open.lock().iter().flat_map(HashMap::values).cloned().collect()
+    }
+
+    /// Joins the conversation if it is open already and can be shared.
+    pub async fn open(self: &Arc<Self>, terms: &Terms, origin: Origin) -> Result<Arc<Conversation>> {
+        if let Some(open) = self.joinable(&terms.start, terms, origin).await? {
+            return Ok(open);
+        }
+        let (config, chosen) = (self.config()?, terms.workspace.as_deref());
+        let chosen = chosen.map(|folder| self.places().resolve(folder));
+        let usual = chosen.clone().unwrap_or_else(|| self.workspace.lock().clone());
+        let saved = match &terms.start {
+            Start::New => return self.start(terms, Start::New, &usual, origin).await,
+            Start::Resume(id) if origin == Origin::Host => self.saved(id).await?,
+            Start::Resume(prefix) => self.saved(&store::configured(&config)?.find(prefix).await?).await?,
+            Start::Latest => {
+                let project = Places::new(config.places.home.clone(), &usual)?.project_root;
+                self.saved(&store::configured(&config)?.latest_in(&project).await?).await?
+            }
+        };
+        let (start, folder) = (Start::Resume(saved.id), chosen.or(saved.folder).unwrap_or(usual));
+        let began = Instant::now();
+        loop {
+            if let Some(open) = self.joinable(&start, terms, origin).await? {
+                return Ok(open);
+            }
+            match self.start(terms, start.clone(), &folder, origin).await {
+                Err(error) if error.is::<InUse>() && began.elapsed() < HANDOVER_WAIT => {
+                    sleep(HANDOVER_POLL).await;
+                }
+                result => return result,
+            }
+        }
+    }
+
+    /// A remote client's terms, such as its `--deny`, hold only in a session that was opened on
+    /// them. So it joins none, and one that it has left is not handed to the next client.
+    async fn joinable(&self, start: &Start, terms: &Terms, origin: Origin) -> Result<Option<Arc<Conversation>>> {
+        let Start::Resume(id) = start else { return Ok(None) };
+        let Some(open) = self.get(id).filter(|_| !terms.fork) else { return Ok(None) };
+        let is_alike = origin == Origin::Host && open.origin == Origin::Host;
+        if open.is_closing() || (open.is_abandoned() && !is_alike) {
+            open.close().await;
+            return Ok(None);
+        }
+        ensure!(
+            origin == Origin::Host,
+            "conversation {id} is running or open on the server; wait for it, or use --fork"
+        );
+        Ok(Some(open))
+    }
+
+    pub async fn saved(&self, id: &str) -> Result<Saved> {
+        let config = self.config()?;
+        let store = store::configured(&config)?;
+        ensure!(store.ids().await?.iter().any(|known| known == id), UnknownConversation(id.into()));
+        let conversation = store.read(id).await?;
+        let history: History = conversation.entries.into_iter().collect();
+        let project = PathBuf::from(conversation.header.project);
+        let elsewhere = Some(project).filter(|project| *project != config.places.project_root);
+        let folder = journal::Terms::kept_in(&history).map(|terms| terms.folder).or(elsewhere);
+        Ok(Saved { id: id.into(), history, folder: folder.filter(|folder| folder.is_dir()) })
+    }
+
+    async fn start(self: &Arc<Self>, terms: &Terms, start: Start, folder: &Path, origin: Origin) -> Result<Arc<Conversation>> {
+        let count = self.open.lock().as_ref().map_or(0, HashMap::len);
+        ensure!(count < MAX_OPEN, "{MAX_OPEN} conversations are open; wait for some to end");
+        let config = Arc::new(self.config_in(folder, terms.settings.clone())?);
+        let mut choice = terms.choice.clone();
+        if choice.is_empty() && !terms.settings.contains_key("model") {
+            choice.model.clone_from(&self.model.lock());
+        }
+        let options = Options {
+            start,
+            fork: terms.fork,
+            output_schema: terms.output_schema.clone(),
+            extra_rail: Some(crate::auto_harness::slash_command),
+            fires_jobs: false,
+            endpoint: (!choice.is_empty()).then(|| config.endpoint_for(&choice, None)).transpose()?,
+            ..Options::new(terms.attendance)
+        };
+        let (session, handle) = Session::open_with_handle(config.clone(), options).await?;
+        let conversation = Conversation::new(&session, handle, config, origin, self.approval_timeout);
+        let conversation = Arc::new(conversation);
+        match &mut *self.open.lock() {
+            Some(open) => open.insert(conversation.id.clone(), conversation.clone()),
+            None => bail!("the server is stopping"),
+        };
+        let (hub, tended) = (self.clone(), conversation.clone());
+        self.tasks.spawn(async move {
+            let forget = || drop(hub.open.lock().as_mut().map(|open| open.remove(&tended.id)));
+            tended.tend(session, forget).await;
+        });
+        Ok(conversation)
+    }
+
+    /// Interrupts every turn, and waits until no child is left and the clients have been told.
+    pub async fn stop(&self) {
+        let open = self.open.lock().take().unwrap_or_default();
+        futures_util::future::join_all(open.values().map(|open| open.close())).await;
+        self.stopped.cancel();
+        self.tasks.close();
+        let _ = tokio::time::timeout(FAREWELL_WAIT, self.tasks.wait()).await;
+    }
+}
+
+impl fmt::Display for UnknownConversation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "there is no conversation \"{}\"", crate::text::one_line(&self.0, 128))
+    }
+}
+
+impl std::error::Error for UnknownConversation {}

@@ -1,0 +1,202 @@
+//! What a client's frames do.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use super::frames::{Chat, Fault, Inbound, Kind, Response};
+use super::narrator::{Narrator, acknowledgement, tell_end, tell_history};
+use super::{Connection, Following};
+use crate::config::{ModelChoice, Unconfigured};
+use crate::protocol::{Answer, Command, Image, Mode, Outcome, StopReason, UserMessage};
+use crate::session::Start;
+use crate::session::remote::wire::Terms;
+use crate::web::hub::{Conversation, Job, JobKind, Origin};
+
+impl Connection {
+    pub(super) async fn obey(&mut self, frame: Inbound) -> Result<(), Fault> {
+        let failed = Fault::coded("session_failed");
+        match frame {
+            Inbound::Chat(chat) => self.chat(chat, false).await?,
+            Inbound::Steer(chat) => self.chat(chat, true).await?,
+            Inbound::Undo { turn } => {
+                let turn = turn.as_ref().map(Value::to_string).unwrap_or_default();
+                self.slash_command(format!("/undo {}", turn.trim_matches('"'))).await?;
+            }
+            Inbound::Redo => self.slash_command("/redo".into()).await?,
+            Inbound::Cancel { session_id } | Inbound::Abort { session_id } => self.cancel(session_id),
+            Inbound::NewSession { workspace, mode } => {
+                self.leave(Start::New, workspace, mode);
+                self.conversation().await.map_err(failed)?;
+            }
+            Inbound::ResumeSession { session_id: Some(id), mode } if !id.is_empty() => {
+                self.resume(id, mode).await.map_err(failed)?;
+            }
+            Inbound::ResumeSession { .. } => {}
+            Inbound::ApprovalResponse(response) | Inbound::QuestionResponse(response) => self.answer(response)?,
+            Inbound::SwitchModel(choice) => {
+                self.switch_model(choice).await.map_err(Fault::coded("switch_model_failed"))?;
+            }
+            Inbound::SetMode { mode } => {
+                self.terms.settings.insert("mode".into(), mode.name().into());
+                self.conversation().await.map_err(failed)?.handle.send(Command::SetMode(mode));
+            }
+            Inbound::Compact => self.compact().await.map_err(Fault::coded("compact_failed"))?,
+            Inbound::Ping => self.out.add(Kind::Pong, json!({})),
+            Inbound::Open { open } => self.open_remotely(open).await.map_err(failed)?,
+            Inbound::Command { command } => self.obey_remotely(command).map_err(failed)?,
+            Inbound::Close => self.close_remotely().await,
+        }
+        Ok(())
+    }
+
+    pub(super) fn followed(&self) -> Option<Arc<Conversation>> {
+        self.following.as_ref().map(|following| following.viewer.conversation.clone())
+    }
+
+    /// The one that is followed, which is opened if need be.
+    async fn conversation(&mut self) -> Result<Arc<Conversation>> {
+        match self.followed() {
+            Some(conversation) => Ok(conversation),
+            None => Ok(self.follow(self.hub.open(&self.terms, Origin::Host).await?, false)),
+        }
+    }
+
+    fn follow(&mut self, conversation: Arc<Conversation>, with_history: bool) -> Arc<Conversation> {
+        let (viewer, past) = conversation.view();
+        if with_history {
+            tell_history(&conversation.id, &past.messages, &mut self.out);
+        }
+        let narrator = Some(Narrator::begin(conversation.clone(), past, &mut self.out));
+        self.following = Some(Following { viewer, narrator });
+        conversation
+    }
+
+    /// The connection's model and mode go along to the next conversation.
+    fn leave(&mut self, start: Start, workspace: Option<String>, mode: Option<Mode>) {
+        self.following = None;
+        (self.terms.start, self.terms.workspace) = (start, workspace.filter(|w| !w.is_empty()));
+        self.terms.settings.extend(mode.map(|mode| ("mode".into(), mode.name().into())));
+    }
+
+    /// A conversation that cannot be opened now can still be read, and the next `chat` tries again.
+    async fn resume(&mut self, id: String, mode: Option<Mode>) -> Result<()> {
+        self.leave(Start::Resume(id.clone()), None, mode);
+        match self.hub.open(&self.terms, Origin::Host).await {
+            Ok(conversation) => {
+                self.follow(conversation, true);
+                Ok(())
+            }
+            Err(error) => {
+                let saved = self.hub.saved(&id).await.map(|saved| saved.history.messages().clone());
+                tell_history(&id, saved.as_deref().map_or(&[], Vec::as_slice), &mut self.out);
+                if error.is::<crate::web::hub::UnknownConversation>() {
+                    self.terms.start = Start::New;
+                }
+                Err(error)
+            }
+        }
+    }
+
+    async fn slash_command(&mut self, message: String) -> Result<(), Fault> {
+        self.chat(Chat { message, ..Chat::default() }, false).await
+    }
+
+    async fn chat(&mut self, chat: Chat, steers: bool) -> Result<(), Fault> {
+        if chat.message.trim().is_empty() && chat.images.is_empty() {
+            return Ok(());
+        }
+        let Err(fault) = self.start_turn(chat, steers).await else { return Ok(()) };
+        self.complain(fault);
+        // Hosts wait for a `done`, unless one is coming anyway.
+        if self.followed().is_none_or(|conversation| !conversation.is_running()) {
+            let outcome = Outcome { stop_reason: StopReason::Error, ..Outcome::default() };
+            tell_end(&self.ids(), &outcome, 0, 0, &mut self.out);
+        }
+        Ok(())
+    }
+
+    async fn start_turn(&mut self, Chat { message, images, choice }: Chat, steers: bool) -> Result<(), Fault> {
+        let images = images.iter().map(checked).collect::<Result<_>>().map_err(Fault::coded("bad_frame"))?;
+        let message = UserMessage { images, ..UserMessage::from_person(message) };
+        let conversation = self.conversation_for(&choice).await.map_err(Fault::coded("session_failed"))?;
+        let command = match Command::from_input(message, &conversation.handle.actions()) {
+            Command::Prompt(message) if steers => match conversation.steer(message) {
+                Some(message) => Command::Prompt(message),
+                None => return Ok(()),
+            },
+            command => command,
+        };
+        let endpoint = match conversation.endpoint() {
+            Some(_) if choice.is_empty() => Ok(None),
+            own @ Some(_) => conversation.config.endpoint_for(&choice, own).map(Some),
+            None => self.hub.config().and_then(|now| now.endpoint_for(&choice, None)).map(Some),
+        };
+        let endpoint = endpoint.map_err(Fault::coded("model_unavailable"))?;
+        conversation.submit(Job { endpoint, ..Job::new(command) }).map_err(Fault::coded("queue_full"))
+    }
+
+    /// A server with no key of its own still serves a host that brings one with each turn.
+    async fn conversation_for(&mut self, choice: &ModelChoice) -> Result<Arc<Conversation>> {
+        match self.conversation().await {
+            Err(error) if error.is::<Unconfigured>() && !choice.is_empty() => {
+                let terms = Terms { choice: choice.clone(), ..self.terms.clone() };
+                let conversation = self.hub.open(&terms, Origin::Host).await?;
+                conversation.set_endpoint(None);
+                Ok(self.follow(conversation, false))
+            }
+            result => result,
+        }
+    }
+
+    fn cancel(&mut self, id: Option<String>) {
+        let id = id.filter(|id| !id.is_empty()).unwrap_or_else(|| self.ids().session_id);
+        let was_running = self.hub.get(&id).is_some_and(|conversation| conversation.abort());
+        self.out.add(Kind::Cancelled, json!({"session_id": id, "was_running": was_running}));
+    }
+
+    fn answer(&self, response: Response) -> Result<(), Fault> {
+        let Response { request_id, approved, allow, always, message, picked, text } = response;
+        let missing = || Fault::new("approval_bad_request", "a response needs its request_id");
+        let request_id = request_id.filter(|id| !id.is_empty()).ok_or_else(missing)?;
+        // Should the two spellings disagree, that is a no.
+        let is_yes = [approved, allow].into_iter().flatten().min() == Some(true);
+        let answer = match (picked, text) {
+            (Some(picked), _) => Answer::Picked(picked),
+            (None, Some(text)) => Answer::Text(text),
+            _ if is_yes && always == Some(true) => Answer::Always,
+            _ if is_yes => Answer::Yes,
+            _ => Answer::No(message.unwrap_or_default()),
+        };
+        let conversation = request_id.split('#').next().and_then(|id| self.hub.get(id));
+        if conversation.is_some_and(|conversation| conversation.answer(&request_id, answer)) {
+            return Ok(());
+        }
+        let fault = Fault::new("approval_unknown", "that request is not waiting for an answer");
+        Err(Fault { request_id: Some(request_id), ..fault })
+    }
+
+    async fn switch_model(&mut self, choice: ModelChoice) -> Result<()> {
+        ensure!(!choice.is_empty(), "name a model");
+        let conversation = self.conversation_for(&choice).await?;
+        let endpoint = conversation.config.endpoint_for(&choice, conversation.endpoint())?;
+        conversation.set_endpoint(Some(endpoint));
+        self.terms.choice.update(choice);
+        self.out.add(Kind::Ack, acknowledgement("switch_model", &conversation));
+        Ok(())
+    }
+
+    async fn compact(&mut self) -> Result<()> {
+        let command = Command::Action { name: "compact".into(), arguments: String::new() };
+        self.conversation().await?.submit(Job { kind: JobKind::Compaction, ..Job::new(command) })
+    }
+}
+
+/// A bad image in the history would fail every later request.
+fn checked(image: &Image) -> Result<Image> {
+    let bytes = BASE64_STANDARD.decode(&image.base64).context("an image is not in base64")?;
+    ensure!(bytes.len() <= Image::MAX_BYTES, "an image is over {} kB", Image::MAX_BYTES / 1000);
+    Image::of(&bytes).context("an image is not PNG, JPEG, GIF or WebP")
+}
