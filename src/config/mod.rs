@@ -29,7 +29,7 @@ pub use settings::{Environment, Layer, Settings, Source};
 pub use thinking::Thinking;
 
 use crate::net::Server;
-use crate::text::Secrets;
+use crate::text::{Secret, Secrets};
 
 /// What the user typed, before anything is resolved.
 #[derive(Debug, Clone, Default)]
@@ -48,8 +48,12 @@ pub struct Config {
     pub environment: Environment,
     /// Whether the project's own settings, hooks and servers may be used.
     pub trusted: bool,
+    /// MCP servers that an editor brought along, as entries of `mcp.json`.
+    pub editor_servers: Map<String, Value>,
     /// Things that were ignored, for the front end to show.
     pub warnings: Vec<String>,
+    /// Tokens that are no setting, to be kept from the model like the keys that are.
+    pub tokens: Vec<Secret>,
 }
 
 impl Config {
@@ -71,7 +75,22 @@ impl Config {
         if let Some(workspace) = settings.get::<String>("workspace")? {
             places.workspace = places.resolve(&workspace);
         }
-        Ok(Self { places, settings, environment, trusted: project.trusted, warnings })
+        let (trusted, editor_servers, tokens) = (project.trusted, Map::new(), Vec::new());
+        Ok(Self { places, settings, environment, trusted, editor_servers, warnings, tokens })
+    }
+
+    /// The same settings for work in other `places`, from which none are read. Each of `flags`
+    /// takes the place of that setting in every layer, and null removes it.
+    pub fn moved_to(&self, places: Places, flags: Map<String, Value>) -> Self {
+        Self {
+            places,
+            settings: self.settings.replacing(flags),
+            environment: self.environment.clone(),
+            trusted: false,
+            editor_servers: Map::new(),
+            warnings: Vec::new(),
+            tokens: self.tokens.clone(),
+        }
     }
 
     /// Fails, saying what to set, when there is no usable endpoint. With no key to use, the error

@@ -24,6 +24,7 @@ pub fn list(config: &Config, settings: &Settings) -> Secrets {
     }
     let environment = &config.environment;
     found.extend(variables.iter().filter_map(|name| environment.get(name)).map(String::from));
+    found.extend(config.tokens.iter().map(|token| token.expose().into()));
     // Longest first, so that masking a part does not leave the rest of a longer secret.
     found.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
     found.dedup();

@@ -224,6 +224,15 @@ impl Settings {
         Self(kept.map(|(_, layer)| layer.clone()).collect())
     }
 
+    pub(super) fn replacing(&self, flags: Map<String, Value>) -> Self {
+        let mut rest = self.clone();
+        for layer in &mut rest.0 {
+            Arc::make_mut(&mut layer.values).retain(|key, _| !flags.contains_key(key));
+        }
+        rest.insert(0, Layer::new(Source::Flag, flags));
+        rest
+    }
+
     pub(super) fn insert(&mut self, at: usize, layer: Layer) {
         self.0.insert(at, layer);
     }

@@ -25,7 +25,7 @@ use crate::protocol::{Action, Command, Event, Message, Question, Status};
 
 pub type MakeRail = fn(Arc<Config>) -> Arc<dyn Rail>;
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Options {
     pub attendance: Attendance,
     pub start: Start,
@@ -35,6 +35,8 @@ pub struct Options {
     pub output_schema: Option<serde_json::Value>,
     /// Serves slash commands that open sessions of their own, and so stand above this module.
     pub extra_rail: Option<MakeRail>,
+    /// For a front end that meters or directs the session itself.
+    pub own_rail: Option<Arc<dyn Rail>>,
     /// Whether scheduled jobs fire while it is open.
     pub fires_jobs: bool,
     /// In place of the configured one.
@@ -43,7 +45,7 @@ pub struct Options {
 
 impl Options {
     pub fn new(attendance: Attendance) -> Self {
-        Self { attendance, start: Start::New, fork: false, output_schema: None, extra_rail: None, fires_jobs: attendance == Attendance::Present, endpoint: None }
+        Self { attendance, start: Start::New, fork: false, output_schema: None, extra_rail: None, own_rail: None, fires_jobs: attendance == Attendance::Present, endpoint: None }
     }
 }
 

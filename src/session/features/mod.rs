@@ -23,6 +23,7 @@ pub fn install(parts: &mut Parts) -> Result<()> {
     safety::install(parts)?;
     undo::install(parts)?;
     parts.rails.extend(parts.options.extra_rail.map(|make| make(parts.config.clone())));
+    parts.rails.extend(parts.options.own_rail.clone());
     // Last, so that a subagent can be given any tool and no skill hides a built-in command.
     extensions::install_last(parts)
 }
