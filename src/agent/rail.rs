@@ -6,7 +6,9 @@ use futures_util::future::BoxFuture;
 
 use super::{Agent, Call, Effect, Output, Turn};
 use crate::llm::{Completion, Request};
-use crate::protocol::{Action, Entry, Event, Message, Outcome, Reply, ServerCondition, Status, UserMessage};
+use crate::protocol::{
+    Action, Entry, Event, Message, Outcome, Reply, ServerCondition, Status, UserMessage,
+};
 
 /// A concern wrapped around the loop. `around_model`, `around_tool` and `permit` see subagents' calls too;
 /// the other methods hear of the session's own agent alone.

@@ -47,9 +47,13 @@ impl Web {
         let server = Server::bind(Arc::new(config), overrides, self.no_auth).await?;
         // A host that starts the server may give it nowhere to write.
         let _ = writeln!(io::stdout(), "{}", server.link);
-        let token = server.token_file.as_ref().map(|file| format!(" Its token is in {}.", file.display()));
+        let token =
+            server.token_file.as_ref().map(|file| format!(" Its token is in {}.", file.display()));
         let folder = usual.places.cwd.display();
-        report(Level::Info, format!("Serving {folder}.{} Ctrl+C stops it.", token.unwrap_or_default()));
+        report(
+            Level::Info,
+            format!("Serving {folder}.{} Ctrl+C stops it.", token.unwrap_or_default()),
+        );
         if server.is_exposed() {
             let risk = "other machines can connect, and nothing is encrypted; put a TLS proxy in \
                 front, or use loopback and an SSH tunnel";

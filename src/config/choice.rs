@@ -26,6 +26,19 @@ impl ModelChoice {
         self.as_layer().values().is_empty()
     }
 
+    /// Takes on `newer`. A key never follows to another address.
+    pub fn update(&mut self, newer: Self) {
+        let base_url = newer.as_layer().beside("apiBase").map(String::from);
+        if base_url.is_some() && base_url != self.base_url {
+            *self = Self { model: self.model.take(), base_url, api_key: None };
+        }
+        let (newer, fields) =
+            (newer.as_layer(), [("model", &mut self.model), ("apiKey", &mut self.api_key)]);
+        for (name, field) in fields {
+            *field = newer.beside(name).map(String::from).or(field.take());
+        }
+    }
+
     fn as_layer(&self) -> Layer {
         // A client may echo the mask that it was shown in place of the key.
         let key = self.api_key.clone().filter(|key| !key.contains("***"));
@@ -39,7 +52,11 @@ impl ModelChoice {
 impl Config {
     /// Gaps are filled from `current`, or from a configured endpoint that has this address or
     /// model. Any other address gets nothing that is stored: no key, header or extra body.
-    pub fn endpoint_for(&self, choice: &ModelChoice, current: Option<Endpoint>) -> Result<Endpoint> {
+    pub fn endpoint_for(
+        &self,
+        choice: &ModelChoice,
+        current: Option<Endpoint>,
+    ) -> Result<Endpoint> {
         let chosen = choice.as_layer();
         let text = |name| chosen.beside(name);
         let base = text("apiBase").map(address::parse).transpose();
@@ -77,11 +94,9 @@ impl Config {
             neutral.extend(self.settings.get(key)?.map(|value| (key.into(), value)));
         }
         let bare = Self {
-            places: self.places.clone(),
             settings: Settings::new(vec![Layer::new(Source::Flag, neutral)]),
             environment: Environment::default(),
-            trusted: false,
-            warnings: Vec::new(),
+            ..self.moved_to(self.places.clone(), Map::new())
         };
         bare.endpoint_under(chosen)
     }

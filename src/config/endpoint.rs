@@ -12,7 +12,7 @@ use super::target::Target;
 use super::{Config, PriceList, Settings, Source, Thinking, address, secrets};
 use crate::text::{Secret, Secrets};
 
-const DEFAULT_MAX_TOKENS: u64 = 8192;
+pub const USUAL_MAX_TOKENS: u64 = 8192;
 const DEFAULT_RETRIES: u32 = 5;
 const REMOTE_SILENCE_SECONDS: f64 = 300.0;
 /// A model on a CPU sends nothing until it has read the whole prompt.
@@ -87,7 +87,7 @@ impl Endpoint {
             headers: own.get("headers")?.unwrap_or_default(),
             extra_body: own.get("extraBody")?.unwrap_or_default(),
             quirks: own.get("quirks")?.unwrap_or_default(),
-            max_tokens: max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
+            max_tokens: max_tokens.unwrap_or(USUAL_MAX_TOKENS),
             max_tokens_is_set: max_tokens.is_some(),
             context_window: target.settings.at_least("contextWindow", 2048)?,
             prices: target.settings.get("prices")?,

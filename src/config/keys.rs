@@ -11,8 +11,17 @@ const fn key(name: &'static str, variables: &'static [&'static str]) -> Key {
 }
 
 /// Settings whose values may hold a key or a password, and so are never shown.
-pub const CONFIDENTIAL: [&str; 9] =
-    ["apiKey", "apiBase", "headers", "extraBody", "profiles", "databaseUrl", "serverUrl", "serverToken", "webAuthToken"];
+pub const CONFIDENTIAL: [&str; 9] = [
+    "apiKey",
+    "apiBase",
+    "headers",
+    "extraBody",
+    "profiles",
+    "databaseUrl",
+    "serverUrl",
+    "serverToken",
+    "webAuthToken",
+];
 
 pub const KEYS: &[Key] = &[
     key("provider", &["OPENJIUWEN_PROVIDER"]),

@@ -20,11 +20,12 @@ use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
 pub use choice::ModelChoice;
-pub use endpoint::{Endpoint, Unconfigured};
+pub use endpoint::{Endpoint, USUAL_MAX_TOKENS, Unconfigured};
 pub use file::{read_json, read_text};
 pub use places::Places;
 pub use presets::{ApiStyle, PRESETS, Preset, Quirk, ThinkingSwitch};
 pub use prices::{PriceList, Prices};
+pub use secrets::is_secret_name;
 pub use settings::{Environment, Layer, Settings, Source};
 pub use thinking::Thinking;
 

@@ -35,7 +35,9 @@ fn collect<'a>(values: &'a Map<String, Value>, found: &mut Vec<String>, names: &
     for (setting, value) in values {
         match (setting.as_str(), value) {
             ("provider", Value::String(name)) => names.push(name),
-            ("apiKey" | "serverToken" | "webAuthToken", Value::String(key)) => found.push(key.trim().into()),
+            ("apiKey" | "serverToken" | "webAuthToken", Value::String(key)) => {
+                found.push(key.trim().into())
+            }
             ("serverUrl", Value::String(link)) => found.extend(in_url(&link.replace('#', "?"))),
             ("apiBase" | "databaseUrl", Value::String(url)) => found.extend(in_url(url)),
             ("headers" | "extraBody", Value::Object(fields)) => {
@@ -55,7 +57,7 @@ fn collect<'a>(values: &'a Map<String, Value>, found: &mut Vec<String>, names: &
     }
 }
 
-fn is_secret_name(name: &str) -> bool {
+pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_lowercase();
     SECRET_WORDS.iter().any(|word| name.contains(word))
 }

@@ -60,9 +60,12 @@ impl Server {
     pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
         use futures_util::TryStreamExt;
         let name = self.name();
-        let response = request.send().await.map_err(reqwest::Error::without_url).with_context(|| {
-            format!("cannot reach the server at {name}; start `agent web` there, or check --remote")
-        })?;
+        let response =
+            request.send().await.map_err(reqwest::Error::without_url).with_context(|| {
+                format!(
+                    "cannot reach the server at {name}; start `agent web` there, or check --remote"
+                )
+            })?;
         let status = response.status();
         if status.is_success() || status == StatusCode::SWITCHING_PROTOCOLS {
             return Ok(response);

@@ -8,6 +8,19 @@ pub mod shell;
 pub mod signals;
 pub mod terminal;
 
+/// Raises the limit on open files, as far as the system lets it.
+pub fn allow_open_files(wanted: u64) {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let limit = getrlimit(Resource::Nofile);
+        let current = limit.current.map(|now| now.max(wanted.min(limit.maximum.unwrap_or(wanted))));
+        let _ = setrlimit(Resource::Nofile, Rlimit { current, ..limit });
+    }
+    #[cfg(not(unix))]
+    let _ = wanted;
+}
+
 pub fn is_root() -> bool {
     #[cfg(unix)]
     return rustix::process::geteuid().is_root();

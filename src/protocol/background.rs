@@ -44,4 +44,10 @@ impl BackgroundTask {
         let (label, state) = (crate::text::one_line(label, 200), TaskState::Running);
         Self { task_id, kind, label, state, exit_code: None, elapsed_ms: 0, unread_bytes: 0 }
     }
+
+    /// Brings a list of the running tasks up to date.
+    pub fn update(&self, running: &mut Vec<Self>) {
+        running.retain(|other| other.task_id != self.task_id);
+        running.extend((self.state == TaskState::Running).then(|| self.clone()));
+    }
 }

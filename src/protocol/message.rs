@@ -89,6 +89,13 @@ impl ToolCall {
         let id = std::iter::repeat_with(fastrand::alphanumeric).take(9).collect();
         Self { id, name: name.into(), arguments: arguments.into(), ..Self::default() }
     }
+
+    /// A journal keeps no subjects, and a call's first text argument is most often its subject.
+    pub fn likely_subject(&self) -> String {
+        let arguments: serde_json::Map<_, _> =
+            serde_json::from_str(&self.arguments).unwrap_or_default();
+        arguments.values().find_map(Value::as_str).unwrap_or_default().into()
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

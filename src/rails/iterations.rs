@@ -7,6 +7,8 @@ use crate::agent::{Attendance, NextModel, Rail, Turn};
 use crate::llm::Completion;
 use crate::protocol::{Answer, Question, Stop, StopReason};
 
+pub const USUAL_LIMIT: u32 = 30;
+
 pub struct IterationLimit(pub u32);
 
 #[async_trait]

@@ -11,7 +11,7 @@ mod input;
 mod jobs;
 mod keys;
 mod layout;
-mod markdown;
+pub mod markdown;
 mod modal;
 mod outside;
 mod question;

@@ -15,7 +15,7 @@ use crate::net::Http;
 use crate::os::process::Launcher;
 use crate::os::shell::Shell;
 use crate::protocol::{Event, Level, Mode};
-use crate::rails::iterations::IterationLimit;
+use crate::rails::iterations::{IterationLimit, USUAL_LIMIT};
 use crate::rails::journal::Journaling;
 use crate::rails::masking::Masking;
 use crate::rails::tokens::TokenTracking;
@@ -98,7 +98,7 @@ pub async fn agent(
     parts.add_rail(ToolTracking);
     parts.add_rail(Masking(secrets));
     parts.add_rail(IterationLimit(
-        parts.config.settings.at_least("maxIterations", 1)?.unwrap_or(30),
+        parts.config.settings.at_least("maxIterations", 1)?.unwrap_or(USUAL_LIMIT),
     ));
     parts.rails.push(parts.jobs.clone());
     parts.rails.push(files);

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc::WeakUnboundedSender;
 
-use crate::agent::Agent;
+use crate::agent::{Agent, PENDING_QUESTION};
 use crate::config::Endpoint;
 use crate::llm::Client;
-use crate::net::Http;
-use crate::protocol::{Action, Command, Message, ServerCondition, Status};
+use crate::protocol::{Action, Command, Message, Question, ServerCondition, Status};
 
 /// A local session as it stands now. It does not keep the session open.
 pub struct Handle {
@@ -45,6 +44,11 @@ impl Handle {
         self.agent.history().messages().clone()
     }
 
+    /// The question that it was suspended on.
+    pub fn pending(&self) -> Option<Question> {
+        self.agent.history().kept(PENDING_QUESTION)
+    }
+
     pub fn turn_number(&self) -> u32 {
         self.agent.history().turn_number()
     }
@@ -55,7 +59,7 @@ impl Handle {
 
     /// It holds from the next request on, and for good unless the loan is ended.
     pub fn use_endpoint(&self, endpoint: Endpoint) -> Loan {
-        let lent = Arc::new(Client::new(endpoint, Http::default()));
+        let lent = Arc::new(self.agent.model().with_endpoint(endpoint));
         Loan { own: std::mem::replace(&mut self.agent.model.lock(), lent.clone()), lent }
     }
 

@@ -45,7 +45,16 @@ pub struct Options {
 
 impl Options {
     pub fn new(attendance: Attendance) -> Self {
-        Self { attendance, start: Start::New, fork: false, output_schema: None, extra_rail: None, own_rail: None, fires_jobs: attendance == Attendance::Present, endpoint: None }
+        Self {
+            attendance,
+            start: Start::New,
+            fork: false,
+            output_schema: None,
+            extra_rail: None,
+            own_rail: None,
+            fires_jobs: attendance == Attendance::Present,
+            endpoint: None,
+        }
     }
 }
 
@@ -80,18 +89,14 @@ impl Session {
         let (event_sender, events) = mpsc::unbounded_channel();
         let (commands, command_receiver) = mpsc::unbounded_channel();
         let agent = assemble::agent(config, options, event_sender).await?;
-        let (earlier_messages, pending) = {
-            let history = agent.history();
-            (history.messages().clone(), history.kept(crate::agent::PENDING_QUESTION))
-        };
         let handle = Handle { agent: agent.clone(), commands: commands.downgrade() };
         let session = Self {
             id: agent.session_id.clone(),
             remote_place: None,
             status: agent.status(),
             actions: agent.actions(),
-            earlier_messages,
-            pending,
+            earlier_messages: handle.messages(),
+            pending: handle.pending(),
             events,
             commands,
             driver: tokio::spawn(driver::drive(agent, command_receiver)),

@@ -4,10 +4,10 @@
 use std::net::IpAddr;
 
 use anyhow::{Result, ensure};
+use hyper::StatusCode;
 use hyper::header::{AUTHORIZATION, HOST, HeaderValue, ORIGIN};
 use hyper::http::request::Parts;
 use hyper::http::uri::Authority;
-use hyper::StatusCode;
 use subtle::ConstantTimeEq;
 use url::Url;
 
@@ -28,7 +28,8 @@ impl Gate {
             let origin = typed.trim().trim_end_matches('/').to_lowercase();
             let is_origin = |url: Url| url.has_host() && matches!(url.path(), "" | "/");
             ensure!(
-                origin == "null" || (!origin.contains('*') && Url::parse(&origin).is_ok_and(is_origin)),
+                origin == "null"
+                    || (!origin.contains('*') && Url::parse(&origin).is_ok_and(is_origin)),
                 "\"{typed}\" is no origin; name one in full, like https://app.example.com or \
                  tauri://localhost"
             );
@@ -39,8 +40,13 @@ impl Gate {
 
     /// `local` is the address that the request came to. Returns the origin that is to be granted
     /// access, if it is another site's.
-    pub fn check_source(&self, request: &Parts, local: IpAddr) -> Result<Option<HeaderValue>, Refusal> {
-        let header = |name| request.headers.get(name).map(|v| String::from_utf8_lossy(v.as_bytes()));
+    pub fn check_source(
+        &self,
+        request: &Parts,
+        local: IpAddr,
+    ) -> Result<Option<HeaderValue>, Refusal> {
+        let header =
+            |name| request.headers.get(name).map(|v| String::from_utf8_lossy(v.as_bytes()));
         let host = header(HOST).unwrap_or_default().to_lowercase();
         if !host.parse().is_ok_and(|host| self.is_own(&host, local)) {
             let host = one_line(&host, 100);
@@ -50,7 +56,9 @@ impl Gate {
             )));
         }
         match header(ORIGIN).map(|origin| origin.to_lowercase()) {
-            Some(origin) if self.origins.contains(&origin) => Ok(request.headers.get(ORIGIN).cloned()),
+            Some(origin) if self.origins.contains(&origin) => {
+                Ok(request.headers.get(ORIGIN).cloned())
+            }
             Some(origin) if origin.strip_prefix("http://") != Some(&host) => {
                 let origin = one_line(&origin, 100);
                 Err(forbidden(format!(
@@ -65,7 +73,8 @@ impl Gate {
     /// Any port will do, since a tunnel changes it.
     fn is_own(&self, host: &Authority, local: IpAddr) -> bool {
         let name = host.host();
-        let is_listed = |origin: &String| Url::parse(origin).is_ok_and(|o| o.host_str() == Some(name));
+        let is_listed =
+            |origin: &String| Url::parse(origin).is_ok_and(|o| o.host_str() == Some(name));
         let is_this_machine = |ip: IpAddr| ip.is_loopback() || ip == local.to_canonical();
         name == "localhost"
             || name.trim_matches(['[', ']']).parse().is_ok_and(is_this_machine)

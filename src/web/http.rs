@@ -65,7 +65,12 @@ pub async fn serve(stream: TcpStream, site: Arc<Site>, seat: OwnedSemaphorePermi
     let _ = builder.serve_connection(TokioIo::new(stream), service).with_upgrades().await;
 }
 
-async fn respond(request: Request<Incoming>, site: Arc<Site>, local: IpAddr, seat: Seat) -> Response {
+async fn respond(
+    request: Request<Incoming>,
+    site: Arc<Site>,
+    local: IpAddr,
+    seat: Seat,
+) -> Response {
     let (head, body) = request.into_parts();
     let (result, origin) = match site.gate.check_source(&head, local) {
         Ok(origin) => (route(Request::from_parts(head, body), site, seat).await, origin),
@@ -81,7 +86,11 @@ async fn respond(request: Request<Incoming>, site: Arc<Site>, local: IpAddr, sea
     response
 }
 
-async fn route(request: Request<Incoming>, site: Arc<Site>, seat: Seat) -> Result<Response, Refusal> {
+async fn route(
+    request: Request<Incoming>,
+    site: Arc<Site>,
+    seat: Seat,
+) -> Result<Response, Refusal> {
     let (head, body) = request.into_parts();
     let path = head.uri.path();
     if head.method == Method::OPTIONS {
@@ -161,7 +170,9 @@ impl Refusal {
         }
         let mut response = json_reply(self.status, &body);
         if self.status == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+            response
+                .headers_mut()
+                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
         response
     }

@@ -58,7 +58,11 @@ struct Site {
 }
 
 impl Server {
-    pub async fn bind(config: Arc<Config>, mut overrides: Overrides, is_open: bool) -> Result<Self> {
+    pub async fn bind(
+        config: Arc<Config>,
+        mut overrides: Overrides,
+        is_open: bool,
+    ) -> Result<Self> {
         let (settings, signals) = (&config.settings, StopSignals::listen()?);
         let port = settings.get("webPort")?.unwrap_or(USUAL_PORT);
         let wanted = SocketAddr::new(address_in(settings.get("webBindAddr")?)?, port);
@@ -93,6 +97,11 @@ impl Server {
         let hub = Arc::new(Hub::new(&config, overrides)?);
         let site = Site { port: address.port(), gate, hub, memory: api::Memory::default() };
         Ok(Self { listener, signals, config, site: Arc::new(site), link, token_file })
+    }
+
+    /// Whether other machines can connect.
+    pub fn is_exposed(&self) -> bool {
+        self.listener.local_addr().is_ok_and(|address| !address.ip().is_loopback())
     }
 
     /// Serves until a signal comes. `report` takes news of scheduled jobs.

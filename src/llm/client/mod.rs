@@ -49,16 +49,17 @@ impl Client {
         &self.line.endpoint
     }
 
-    /// The same endpoint with another model.
+    /// It shares this one's connections.
+    pub fn with_endpoint(&self, endpoint: Endpoint) -> Self {
+        Self::new(endpoint, self.line.http.clone())
+    }
+
     pub fn with_model(&self, model: &str) -> Self {
-        Self::new(
-            Endpoint { model: model.into(), ..self.endpoint().clone() },
-            self.line.http.clone(),
-        )
+        self.with_endpoint(Endpoint { model: model.into(), ..self.endpoint().clone() })
     }
 
     pub fn with_thinking(&self, thinking: Option<Thinking>) -> Self {
-        Self::new(Endpoint { thinking, ..self.endpoint().clone() }, self.line.http.clone())
+        self.with_endpoint(Endpoint { thinking, ..self.endpoint().clone() })
     }
 
     /// From the settings, else as far as it has been learnt. Cheap enough for every step.

@@ -80,7 +80,8 @@ impl Transcript {
                     return;
                 };
                 let call = self.running.remove(at);
-                let was_shown = diff.is_some() && call.shown_diff == diff;
+                let both = call.shown_diff.as_ref().zip(diff.as_ref());
+                let was_shown = both.is_some_and(|(shown, made)| shown.hunks == made.hunks);
                 self.finish_call(call.finish(result, diff, exit_code), !was_shown);
             }
             Event::Notice { level: Level::Info, text } => self.inform(&text),
@@ -89,7 +90,11 @@ impl Transcript {
             Event::Todos(todos) => self.todos = todos,
             Event::Subagent { subagent, event } => self.follow_delegate(subagent, *event),
             Event::Done(outcome) => self.finish_job(*outcome),
-            Event::Question { .. } | Event::Steered(_) | Event::Status(_) | Event::Actions(_) => {}
+            Event::Question { .. }
+            | Event::Steered(_)
+            | Event::Status(_)
+            | Event::Actions(_)
+            | Event::Background(_) => {}
         }
     }
 

@@ -36,10 +36,6 @@ impl Transcript {
     }
 }
 
-/// A journal keeps no subjects, and a call's first text argument is most often its subject.
 fn replayed(call: &ToolCall) -> Running {
-    let arguments: serde_json::Map<_, _> =
-        serde_json::from_str(&call.arguments).unwrap_or_default();
-    let subject = arguments.values().find_map(|value| value.as_str()).unwrap_or_default();
-    Running::new(call.id.clone(), call.name.clone(), subject.into())
+    Running::new(call.id.clone(), call.name.clone(), call.likely_subject())
 }

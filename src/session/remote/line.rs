@@ -58,7 +58,8 @@ impl Line {
             .header(SEC_WEBSOCKET_VERSION, "13")
             .header(SEC_WEBSOCKET_KEY, generate_key());
         let stream = server.send(request).await?.upgrade().await;
-        let stream = stream.with_context(|| format!("{} is no `agent web` server", server.name()))?;
+        let stream =
+            stream.with_context(|| format!("{} is no `agent web` server", server.name()))?;
         let limit = Some(MAX_RECEIVED_BYTES);
         let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
         Ok(Self(WebSocketStream::from_raw_socket(stream, Role::Client, Some(config)).await))

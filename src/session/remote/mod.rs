@@ -67,7 +67,8 @@ fn terms(server: &Server, config: &Config, options: Options) -> Result<Terms> {
         settings.extend(value.map(|value| (key.into(), value)));
     }
     let typed = |key| if is_typed(&key) { config.settings.get(key) } else { Ok(None) };
-    let choice = ModelChoice { model: None, base_url: typed("apiBase")?, api_key: typed("apiKey")? };
+    let choice =
+        ModelChoice { model: None, base_url: typed("apiBase")?, api_key: typed("apiKey")? };
     let Options { attendance, start, fork, output_schema, .. } = options;
     let workspace = server.workspace.clone();
     Ok(Terms { attendance, start, fork, output_schema, workspace, settings, choice })

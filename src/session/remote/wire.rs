@@ -36,10 +36,14 @@ pub const IF_TYPED: [&str; 10] = [
 pub enum Open {
     Afresh(Box<Terms>),
     /// After a dropped connection, to go on with the event of this number.
-    Again { session_id: String, next_event: u64 },
+    Again {
+        session_id: String,
+        next_event: u64,
+    },
 }
 
-#[derive(Serialize, Deserialize)]
+/// What a conversation is to be opened on.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Terms {
     pub attendance: Attendance,
     pub start: Start,
@@ -48,6 +52,21 @@ pub struct Terms {
     pub workspace: Option<String>,
     pub settings: Map<String, Value>,
     pub choice: ModelChoice,
+}
+
+impl Terms {
+    pub fn new(attendance: Attendance) -> Self {
+        let (output_schema, workspace, settings, choice) = Default::default();
+        Self {
+            attendance,
+            start: Start::New,
+            fork: false,
+            output_schema,
+            workspace,
+            settings,
+            choice,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -34,7 +34,13 @@ pub struct Jobs {
 impl Jobs {
     pub fn new(launcher: Launcher, places: &Places, secrets: Secrets) -> Self {
         let output_folder = Capture::folder(places);
-        Self { launcher, output_folder, secrets, background: Mutex::default(), link: OnceLock::new() }
+        Self {
+            launcher,
+            output_folder,
+            secrets,
+            background: Mutex::default(),
+            link: OnceLock::new(),
+        }
     }
 
     /// The commands that are still running in the background.

@@ -16,7 +16,9 @@ use crate::agent::{Agent, Call, History, Output, Toolbox, Turn, TypedTool};
 use crate::definitions::{self, Role};
 use crate::llm::Client;
 use crate::mcp::Server;
-use crate::protocol::{BackgroundTask, Event, Outcome, StopReason, Subagent, TaskKind, TaskState, UserMessage};
+use crate::protocol::{
+    BackgroundTask, Event, Outcome, StopReason, Subagent, TaskKind, TaskState, UserMessage,
+};
 use crate::tools::browser::{self, Browser};
 use crate::tools::skills::{ListSkill, SkillTool};
 
@@ -110,7 +112,15 @@ impl Crew {
         let child = Arc::new(parent.subagent(who, &system, tools, model));
         let cancel = call.turn.cancel.child_token();
         let listing = BackgroundTask::started(call.id.clone(), TaskKind::Agent, &args.subject());
-        Ok(Assignment { child, task: args.task_description, listing, cancel, fallback, browser, _seat })
+        Ok(Assignment {
+            child,
+            task: args.task_description,
+            listing,
+            cancel,
+            fallback,
+            browser,
+            _seat,
+        })
     }
 
     pub fn role(&self, name: &str) -> Result<&Role> {

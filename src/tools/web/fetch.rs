@@ -16,7 +16,7 @@ use crate::net::Http;
 use crate::tools::off_thread;
 
 const MAX_BYTES: usize = 8 << 20;
-const USUAL_CHARS: usize = 20_000;
+pub const USUAL_CHARS: usize = 20_000;
 const MAX_CHARS: usize = 200_000;
 const USUAL_SECONDS: u64 = 45;
 const MAX_SECONDS: u64 = 300;

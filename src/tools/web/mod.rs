@@ -7,5 +7,5 @@ mod page;
 mod search;
 
 pub use download::{download, look_up, parse_url, reach};
-pub use fetch::FetchWebpage;
-pub use search::FreeSearch;
+pub use fetch::{FetchWebpage, USUAL_CHARS};
+pub use search::{FreeSearch, USUAL_RESULTS};

@@ -16,6 +16,7 @@ use crate::config::Config;
 use crate::net::Http;
 use crate::text::one_line;
 
+pub const USUAL_RESULTS: usize = 8;
 const MAX_BYTES: usize = 4 << 20;
 /// Where an engine is blocked, connections hang rather than fail.
 const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
@@ -63,7 +64,9 @@ impl TypedTool for FreeSearch {
                 self.preferred.fetch_add(1, Ordering::Relaxed);
             }
             match self.search(engine, address, &args).await {
-                Ok(hits) => return Ok(Output::text(list(&hits, args.max_results.unwrap_or(8)))),
+                Ok(hits) => {
+                    return Ok(Output::text(list(&hits, args.max_results.unwrap_or(USUAL_RESULTS))));
+                }
                 Err(error) => failures.push(format!("{engine:?}: {error:#}")),
             }
         }

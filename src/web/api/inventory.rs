@@ -20,11 +20,13 @@ const LONGEST_WAIT_FOR_LIST: Duration = Duration::from_secs(10);
 pub fn models(call: &Call<'_>) -> Result<Response> {
     let config = call.hub.config()?;
     let entry = |id: &str, at: &Endpoint| json!({"id": id, "name": id, "baseUrl": at.address()});
-    let mut models: Vec<_> = config.known_endpoints().iter().map(|at| entry(&at.model, at)).collect();
+    let mut models: Vec<_> =
+        config.known_endpoints().iter().map(|at| entry(&at.model, at)).collect();
     let current = call.hub.model.lock().clone().or_else(|| Some(config.endpoint().ok()?.model));
     let listed = config.endpoint().and_then(|endpoint| {
         let client = Client::new(endpoint, Http::default());
-        let listing = wait(async { tokio::time::timeout(LONGEST_WAIT_FOR_LIST, client.models()).await });
+        let listing =
+            wait(async { tokio::time::timeout(LONGEST_WAIT_FOR_LIST, client.models()).await });
         let listed = listing.map_err(|_| anyhow!("the endpoint did not list its models"))??;
         Ok(Vec::from_iter(listed.iter().map(|model| entry(&model.id, client.endpoint()))))
     });

@@ -68,7 +68,9 @@ fn updated(old: &Value, shown: &Value, posted: &Value) -> Result<Value> {
     if differs("url") {
         let origin = |url: &Value| Url::parse(url.as_str()?).ok().map(|url| url.origin());
         if origin(&posted["url"]) != origin(&shown["url"]) {
-            entry.retain(|key, _| !matches!(&**key, "headers" | "auth_headers" | "headersHelper" | "oauth"));
+            entry.retain(|key, _| {
+                !matches!(&**key, "headers" | "auth_headers" | "headersHelper" | "oauth")
+            });
         }
         entry.retain(|key, _| !URL_KEYS.contains(&&**key));
         entry.insert("url".into(), unmasked(&posted["url"], None)?);
@@ -82,15 +84,17 @@ fn updated(old: &Value, shown: &Value, posted: &Value) -> Result<Value> {
     }
     if differs("args") {
         let mut hidden: Vec<_> = items(&shown["args"]).zip(items(&old["args"])).collect();
-        let arguments = posted["args"].as_array().context("\"args\" must be a list")?.iter().map(|argument| {
-            let at = hidden.iter().position(|(shown, _)| *shown == argument);
-            unmasked(argument, at.map(|at| hidden.remove(at).1))
-        });
+        let arguments =
+            posted["args"].as_array().context("\"args\" must be a list")?.iter().map(|argument| {
+                let at = hidden.iter().position(|(shown, _)| *shown == argument);
+                unmasked(argument, at.map(|at| hidden.remove(at).1))
+            });
         entry.insert("args".into(), arguments.collect::<Result<_>>()?);
     }
     if differs("env") {
         let variables = posted["env"].as_object().context("\"env\" must be an object")?.iter();
-        let variables = variables.map(|(name, value)| Ok((name.clone(), unmasked(value, old["env"].get(name))?)));
+        let variables = variables
+            .map(|(name, value)| Ok((name.clone(), unmasked(value, old["env"].get(name))?)));
         entry.insert("env".into(), variables.collect::<Result<Map<_, _>>>()?.into());
     }
     let is_set = |key: &&str| entry.get(*key).is_some_and(|value| value != "");
@@ -100,7 +104,9 @@ fn updated(old: &Value, shown: &Value, posted: &Value) -> Result<Value> {
 
 fn unmasked(posted: &Value, hidden: Option<&Value>) -> Result<Value> {
     match posted.as_str().filter(|text| text.contains(MASK)) {
-        Some(text) => hidden.cloned().with_context(|| format!("\"{text}\" is partly masked; give it in full")),
+        Some(text) => {
+            hidden.cloned().with_context(|| format!("\"{text}\" is partly masked; give it in full"))
+        }
         None => Ok(posted.clone()),
     }
 }
@@ -146,8 +152,16 @@ fn masked_text(text: &str, secrets: &Secrets) -> String {
 
 /// `address` is what follows the scheme.
 fn masked_address(address: &str) -> String {
-    let (login, place) = address.rsplit_once('@').map_or(("", address), |(_, place)| ("***@", place));
-    let (place, query) = place.split_once(['?', '#']).map_or((place, ""), |(place, _)| (place, "?***"));
-    let plain = |(at, segment): (usize, &str)| if at == 0 || segment.len() <= LONGEST_PLAIN_SEGMENT { segment.to_owned() } else { MASK.into() };
+    let (login, place) =
+        address.rsplit_once('@').map_or(("", address), |(_, place)| ("***@", place));
+    let (place, query) =
+        place.split_once(['?', '#']).map_or((place, ""), |(place, _)| (place, "?***"));
+    let plain = |(at, segment): (usize, &str)| {
+        if at == 0 || segment.len() <= LONGEST_PLAIN_SEGMENT {
+            segment.to_owned()
+        } else {
+            MASK.into()
+        }
+    };
     format!("{login}{}{query}", Vec::from_iter(place.split('/').enumerate().map(plain)).join("/"))
 }

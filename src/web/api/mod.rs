@@ -80,9 +80,10 @@ pub async fn answer(site: Arc<Site>, head: Parts, body: Bytes) -> Response {
 fn find(head: &Parts) -> Result<(Handler, &str), Refusal> {
     let path = head.uri.path();
     let id_in = |pattern: &str| match pattern.split_once("{id}") {
-        Some((before, after)) => {
-            path.strip_prefix(before)?.strip_suffix(after).filter(|id| !id.is_empty() && !id.contains('/'))
-        }
+        Some((before, after)) => path
+            .strip_prefix(before)?
+            .strip_suffix(after)
+            .filter(|id| !id.is_empty() && !id.contains('/')),
         None => (path == pattern).then_some(""),
     };
     let mut routes = ROUTES.iter().filter(|(_, pattern, _)| id_in(pattern).is_some()).peekable();
@@ -108,7 +109,8 @@ impl Call<'_> {
     }
 
     fn fields(&self) -> Result<Map<String, Value>, Refusal> {
-        serde_json::from_slice(self.body).map_err(|error| bad(format!("the body must be a JSON object: {error}")))
+        serde_json::from_slice(self.body)
+            .map_err(|error| bad(format!("the body must be a JSON object: {error}")))
     }
 
     /// A field of the body that must be there.

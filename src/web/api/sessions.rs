@@ -12,7 +12,6 @@ use serde_json::{Value, json};
 use super::{Call, bad, ok, wait};
 use crate::agent::History;
 use crate::protocol::Message;
-use crate::rails::tokens;
 use crate::store::{self, Search, Store, Summary};
 use crate::text::one_line;
 use crate::web::http::{Refusal, Response, reply};
@@ -45,10 +44,12 @@ pub fn list(call: &Call<'_>) -> Result<Response> {
         all.retain(|summary| *summary.header.project == config.places.project_root);
     }
     if let Some(wanted) = call.query("q").filter(|wanted| !wanted.trim().is_empty()) {
-        let search = Search::new(&one_line(&wanted, usize::MAX)).map_err(|error| bad(error.to_string()))?;
+        let search =
+            Search::new(&one_line(&wanted, usize::MAX)).map_err(|error| bad(error.to_string()))?;
         all.retain(|Summary { header, .. }| {
             search.excerpt(&header.title).is_some()
-                || wait(store.read(&header.id)).is_ok_and(|read| search.excerpts(&read).next().is_some())
+                || wait(store.read(&header.id))
+                    .is_ok_and(|read| search.excerpts(&read).next().is_some())
         });
     }
     let detailed = Some(&*store).filter(|_| call.query("brief").is_none());
@@ -80,7 +81,8 @@ pub fn rename(call: &Call<'_>) -> Result<Response> {
 pub fn remove(call: &Call<'_>) -> Result<Response> {
     let store = store_having(call)?;
     if let Some(open) = call.hub.get(call.id) {
-        let refusal = Refusal::new(StatusCode::CONFLICT, "the conversation is running; stop it first");
+        let refusal =
+            Refusal::new(StatusCode::CONFLICT, "the conversation is running; stop it first");
         ensure!(!open.is_running(), refusal);
         wait(open.close());
     }
@@ -110,7 +112,8 @@ fn describe(call: &Call<'_>, summary: &Summary, store: Option<&dyn Store>) -> Va
     });
     let Some(store) = store else { return fields };
     let digests = &call.site.memory.digests;
-    let kept = digests.lock().get(&header.id).copied().filter(|kept| kept.updated_at == *updated_at);
+    let kept =
+        digests.lock().get(&header.id).copied().filter(|kept| kept.updated_at == *updated_at);
     let digest = kept.unwrap_or_else(|| digest(summary, store));
     // A file's time moves in steps, so a conversation that runs may change without it.
     if fields["running"] == false {
@@ -140,6 +143,6 @@ fn digest(Summary { header, updated_at }: &Summary, store: &dyn Store) -> Digest
         messages: conversation.messages().count(),
         calls: results.count(),
         defects: conversation.warnings.len(),
-        usage: tokens::total_in(&History::from_iter(conversation.entries)),
+        usage: History::from_iter(conversation.entries).kept("usage").unwrap_or_default(),
     }
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 
 use super::{Call, bad, mcp_servers, ok};
-use crate::config::{Config, Source, Unconfigured, read_json};
+use crate::config::{Config, PRESETS, Source, Unconfigured, read_json};
 use crate::definitions;
 use crate::mcp::config::Scope;
 use crate::os::files::write_private;
@@ -15,9 +15,11 @@ use crate::web::{USUAL_ADDRESS, USUAL_PORT, address_in};
 /// The fields that are settings. `baseUrl` is `apiBase`.
 const WRITABLE: &str = "baseUrl provider model apiKey thinking temperature maxTokens maxIterations \
     mode systemPrompt theme webPort webBindAddr webAuthToken";
+const OF_ENDPOINT: &str = "apiBase provider model apiKey thinking temperature maxTokens";
 const SECRET: [&str; 2] = ["apiKey", "webAuthToken"];
 /// The fields that are on unless a rule denies this tool.
-const SWITCHES: [(&str, &str); 2] = [("webSearchEnabled", "free_search"), ("webFetchEnabled", "fetch_webpage")];
+const SWITCHES: [(&str, &str); 2] =
+    [("webSearchEnabled", "free_search"), ("webFetchEnabled", "fetch_webpage")];
 const THEMES: [&str; 3] = ["system", "light", "dark"];
 const MASK: &str = "****";
 
@@ -29,7 +31,9 @@ fn view(config: &Config) -> Result<Value> {
     let (settings, endpoint) = (&config.settings, config.endpoint().ok());
     let set_or = |key, usual: Value| anyhow::Ok(settings.get(key)?.unwrap_or(usual));
     let number_or = |key, usual: u64| anyhow::Ok(settings.get(key)?.unwrap_or(usual));
-    let shown = |key| settings.summary().into_iter().find(|(name, ..)| *name == key).map(|(_, shown, _)| shown);
+    let shown = |key| {
+        settings.summary().into_iter().find(|(name, ..)| *name == key).map(|(_, shown, _)| shown)
+    };
     let key = endpoint.as_ref().and_then(|endpoint| endpoint.key.clone());
     let skills = definitions::skills(&config.places, &mut Vec::new());
     let searches = if settings.source("searxngUrl").is_some() { "searxng" } else { "duckduckgo" };
@@ -50,8 +54,9 @@ fn view(config: &Config) -> Result<Value> {
         "webAuthToken": settings.source("webAuthToken").map_or("", |_| MASK),
         "mcpServers": mcp_servers::listed(config)?,
         "enabledSkills": Vec::from_iter(skills.iter().map(|skill| &skill.name)),
+        "providers": Vec::from_iter(PRESETS.iter().map(|preset| preset.name)),
         "enabledPlugins": [],
-        "toolResultMaxChars": crate::tools::shell::USUAL_OUTPUT_BYTES,
+        "toolResultMaxChars": crate::web::socket::shapes::MAX_RESULT_BYTES,
         "webSearchProvider": searches,
         "webSearchMaxResults": crate::tools::web::USUAL_RESULTS,
         "webFetchMaxChars": crate::tools::web::USUAL_CHARS,
@@ -80,18 +85,23 @@ pub fn change(call: &Call<'_>) -> Result<Response> {
     let config = call.hub.config()?;
     let (now, file) = (view(&config)?, config.places.settings_file());
     let keeps_secret = |field: &str, value: &Value| {
-        SECRET.contains(&field) && value.as_str().is_some_and(|text| text.is_empty() || text.contains(MASK))
+        SECRET.contains(&field)
+            && value.as_str().is_some_and(|text| text.is_empty() || text.contains(MASK))
     };
-    posted.retain(|field, value| now.get(field).is_some_and(|now| now != value) && !keeps_secret(field, value));
+    posted.retain(|field, value| {
+        now.get(field).is_some_and(|now| now != value) && !keeps_secret(field, value)
+    });
     let refuse = |error| bad(format!("{error:#}"));
-    let servers = posted.remove("mcpServers").map(|servers| mcp_servers::entries_for(&servers, &config));
+    let servers =
+        posted.remove("mcpServers").map(|servers| mcp_servers::entries_for(&servers, &config));
     let servers = servers.transpose().map_err(refuse)?;
     let old: Map<String, Value> = read_json(&file)?.unwrap_or_default();
     let (mut saved, mut changes, mut notes) = (old.clone(), Map::new(), Vec::new());
     for (field, value) in posted {
         let key = if field == "baseUrl" { "apiBase" } else { &field };
         if let Some((_, tool)) = SWITCHES.iter().find(|(switch, _)| *switch == field) {
-            let is_on = value.as_bool().ok_or_else(|| bad(format!("\"{field}\" is true or false")))?;
+            let is_on =
+                value.as_bool().ok_or_else(|| bad(format!("\"{field}\" is true or false")))?;
             switch_tool(&mut saved, tool, is_on);
         } else if !crate::text::is_among(&field, WRITABLE) {
             notes.push(format!("{field} cannot be changed."));
@@ -109,18 +119,32 @@ pub fn change(call: &Call<'_>) -> Result<Response> {
             changes.insert(key.into(), value);
         }
     }
-    if changes.contains_key("apiBase") && !changes.contains_key("apiKey") && saved.contains_key("apiKey") {
+    if changes.contains_key("apiBase")
+        && !changes.contains_key("apiKey")
+        && saved.contains_key("apiKey")
+    {
         notes.push("The saved key now goes to the new address.".into());
     }
+    let moves_endpoint = changes.keys().any(|key| crate::text::is_among(key, OF_ENDPOINT));
     call.hub.config_with(changes).and_then(|config| check(&config)).map_err(refuse)?;
     if saved != old {
         write_private(&file, format!("{:#}\n", Value::Object(saved)).as_bytes())
             .with_context(|| format!("cannot write {}", file.display()))?;
     }
-    if let Some(servers) = servers {
-        Scope::User.change(&config.places, |old| Ok(*old = servers))?;
+    if moves_endpoint {
+        call.hub.renew_endpoints();
     }
-    ok(if notes.is_empty() { json!({"ok": true}) } else { json!({"ok": true, "note": notes.join(" ")}) })
+    if let Some(servers) = servers {
+        Scope::User.change(&config.places, |old| {
+            *old = servers;
+            Ok(())
+        })?;
+    }
+    ok(if notes.is_empty() {
+        json!({"ok": true})
+    } else {
+        json!({"ok": true, "note": notes.join(" ")})
+    })
 }
 
 fn switch_tool(saved: &mut Map<String, Value>, tool: &str, is_on: bool) {
@@ -143,6 +167,9 @@ fn check(config: &Config) -> Result<()> {
     crate::web::Gate::new(settings.get("webAuthToken")?, &[])?;
     settings.get::<String>("systemPrompt")?;
     let theme = settings.get::<String>("theme")?;
-    ensure!(theme.is_none_or(|theme| THEMES.contains(&&*theme)), "\"theme\" is system, light or dark");
+    ensure!(
+        theme.is_none_or(|theme| THEMES.contains(&&*theme)),
+        "\"theme\" is system, light or dark"
+    );
     view(config).map(drop)
 }

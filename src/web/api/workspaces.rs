@@ -45,7 +45,8 @@ pub fn list(call: &Call<'_>) -> Result<Response> {
 pub fn add(call: &Call<'_>) -> Result<Response> {
     let (folder, fields) = (folder_in(call)?, call.fields()?);
     if fields.get("create") == Some(&Value::Bool(true)) {
-        std::fs::create_dir_all(&folder).map_err(|error| bad(format!("cannot create {}: {error}", folder.display())))?;
+        std::fs::create_dir_all(&folder)
+            .map_err(|error| bad(format!("cannot create {}: {error}", folder.display())))?;
     }
     ensure!(folder.is_dir(), no_folder(&folder, "; \"create\": true makes it"));
     change(call, |workspaces| touch(workspaces, &folder, call.text("name").ok()))
@@ -71,7 +72,10 @@ pub fn switch(call: &Call<'_>) -> Result<Response> {
 pub fn list_folder(call: &Call<'_>) -> Result<Response> {
     let folder = real_path(&call.hub.places().resolve(&call.query("path").unwrap_or_default()));
     let entries = folder.read_dir().map_err(|error| match error.kind() {
-        ErrorKind::PermissionDenied => Refusal::new(StatusCode::FORBIDDEN, format!("cannot read {}: {error}", folder.display())),
+        ErrorKind::PermissionDenied => Refusal::new(
+            StatusCode::FORBIDDEN,
+            format!("cannot read {}: {error}", folder.display()),
+        ),
         _ => no_folder(&folder, ""),
     })?;
     // A name that is not UTF-8 could not be sent back.
@@ -80,7 +84,11 @@ pub fn list_folder(call: &Call<'_>) -> Result<Response> {
     names.sort_by_cached_key(|name| name.to_lowercase());
     let (folders, files) = names.into_iter().partition(|name| folder.join(name).is_dir());
     let listed = |names: Vec<String>| {
-        Value::from_iter(names.iter().map(|name| json!({"name": name, "path": folder.join(name).to_string_lossy()})))
+        Value::from_iter(
+            names
+                .iter()
+                .map(|name| json!({"name": name, "path": folder.join(name).to_string_lossy()})),
+        )
     };
     ok(json!({
         "path": folder.to_string_lossy(),

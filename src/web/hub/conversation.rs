@@ -14,7 +14,7 @@ use super::log::{Closure, Cursor, Happening, JobKind, Log, Opening};
 use super::{Past, Viewer};
 use crate::config::{Config, Endpoint};
 use crate::protocol::{
-    Answer, BackgroundTask, Command, Event, Message, Outcome, Receipt, StopReason, TaskState, Todo,
+    Answer, BackgroundTask, Command, Event, Message, Outcome, Receipt, StopReason, Todo,
     UserMessage,
 };
 use crate::session::{Handle, Loan, Session};
@@ -35,6 +35,15 @@ pub enum Origin {
     /// The page, or another client of the public frames.
     Host,
     Remote,
+}
+
+/// Where a conversation's model comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Model {
+    Configured,
+    Chosen,
+    /// It was named for one turn, and is not to be used again.
+    Borrowed,
 }
 
 pub struct Job {
@@ -72,8 +81,7 @@ struct State {
     latest_start: Option<u64>,
     used_at: Instant,
     remote_commands: u64,
-    /// It was opened on a model that a client named for one turn.
-    lacks_model: bool,
+    model: Model,
 }
 
 struct Running {
@@ -94,7 +102,15 @@ struct Waiting {
 impl Job {
     pub fn new(command: Command) -> Self {
         let is_action = matches!(command, Command::Action { .. });
-        Self { command, kind: if is_action { JobKind::Action } else { JobKind::Turn }, endpoint: None }
+        Self {
+            command,
+            kind: if is_action { JobKind::Action } else { JobKind::Turn },
+            endpoint: None,
+        }
+    }
+
+    fn images(&self) -> usize {
+        if let Command::Prompt(prompt) = &self.command { prompt.images.len() } else { 0 }
     }
 
     fn text(&self) -> String {
@@ -107,7 +123,13 @@ impl Job {
 }
 
 impl Conversation {
-    pub(super) fn new(session: &Session, handle: Handle, config: Arc<Config>, origin: Origin, approval_timeout: Duration) -> Self {
+    pub(super) fn new(
+        session: &Session,
+        handle: Handle,
+        config: Arc<Config>,
+        origin: Origin,
+        approval_timeout: Duration,
+    ) -> Self {
         let state = State {
             log: Log::default(),
             running: None,
@@ -120,7 +142,7 @@ impl Conversation {
             latest_start: None,
             used_at: Instant::now(),
             remote_commands: 0,
-            lacks_model: false,
+            model: Model::Configured,
         };
         let conversation = Self {
             id: session.id.clone(),
@@ -186,7 +208,9 @@ impl Conversation {
             true => self.closing.cancel(),
             false => {
                 // A suspended conversation keeps its question for the next time that it is opened.
-                if let Some(id) = state.close_question(Closure::Timeout).filter(|id| *id != SUSPENDED) {
+                if let Some(id) =
+                    state.close_question(Closure::Timeout).filter(|id| *id != SUSPENDED)
+                {
                     self.handle.send(Command::Answer { id, answer: Answer::No(TIMED_OUT.into()) });
                 }
             }
@@ -211,8 +235,7 @@ impl Conversation {
             }
             Event::Todos(todos) => state.todos.clone_from(todos),
             Event::Background(task) => {
-                state.tasks.retain(|other| other.task_id != task.task_id);
-                state.tasks.extend((task.state == TaskState::Running).then(|| task.clone()));
+                task.update(&mut state.tasks);
                 state.used_at = Instant::now();
             }
             // No client shows them, and they would flood the log.
@@ -229,11 +252,19 @@ impl Conversation {
         let before = state.latest_start.replace(state.log.end());
         state.log.trim(before.unwrap_or_default());
         state.turn_number += 1;
-        let (turn_id, earlier) = (format!("{}#t{}", self.id, state.turn_number), self.handle.messages());
-        let opening = Opening { turn_id, kind: job.kind, text: job.text(), messages: earlier.len() };
+        let (turn_id, earlier) =
+            (format!("{}#t{}", self.id, state.turn_number), self.handle.messages());
+        let opening = Opening {
+            turn_id,
+            kind: job.kind,
+            text: job.text(),
+            images: job.images(),
+            messages: earlier.len(),
+        };
         state.log.push(&Happening::Began(opening.clone()));
         let loan = job.endpoint.map(|endpoint| self.handle.use_endpoint(endpoint));
-        state.running = Some(Running { opening, began: Instant::now(), earlier, loan, steers: Vec::new() });
+        state.running =
+            Some(Running { opening, began: Instant::now(), earlier, loan, steers: Vec::new() });
         self.handle.send(job.command);
     }
 
@@ -250,8 +281,14 @@ impl Conversation {
             state.log.push(&Happening::Event(Event::Status(self.handle.status())));
         }
         (state.receipt, state.used_at) = (outcome.receipt.clone(), Instant::now());
-        let (duration_ms, messages) = (began.elapsed().as_millis() as u64, self.handle.messages().len());
-        state.log.push(&Happening::Ended { outcome, duration_ms, messages });
+        let (duration_ms, messages) =
+            (began.elapsed().as_millis() as u64, self.handle.messages().len());
+        state.log.push(&Happening::Ended {
+            outcome,
+            duration_ms,
+            messages,
+            turn: self.handle.turn_number(),
+        });
         self.begin_job(state);
     }
 
@@ -261,7 +298,10 @@ impl Conversation {
 
     fn enqueue(&self, state: &mut State, job: Job) -> Result<()> {
         ensure!(!self.is_closing(), "the conversation is closing");
-        ensure!(state.queue.len() < MAX_QUEUED, "{MAX_QUEUED} messages wait already; let the turn end");
+        ensure!(
+            state.queue.len() < MAX_QUEUED,
+            "{MAX_QUEUED} messages wait already; let the turn end"
+        );
         state.queue.push_back(job);
         if state.running.is_none() {
             self.begin_job(state);
@@ -315,7 +355,9 @@ impl Conversation {
     pub fn obey(&self, command: Command) -> Result<()> {
         self.state.lock().remote_commands += 1;
         match command {
-            Command::Prompt(_) | Command::Action { .. } | Command::Resume(_) => self.submit(Job::new(command))?,
+            Command::Prompt(_) | Command::Action { .. } | Command::Resume(_) => {
+                self.submit(Job::new(command))?
+            }
             Command::Answer { id, answer } => {
                 self.waiting(id).map(|(request_id, _)| self.answer(&request_id, answer));
             }
@@ -338,15 +380,22 @@ impl Conversation {
 
     /// None if it has only ever been lent one.
     pub fn endpoint(&self) -> Option<Endpoint> {
-        (!self.state.lock().lacks_model).then(|| self.handle.endpoint())
+        (self.state.lock().model != Model::Borrowed).then(|| self.handle.endpoint())
     }
 
-    /// None says that the one it was opened on is not to be used again.
-    pub fn set_endpoint(&self, endpoint: Option<Endpoint>) {
+    pub fn set_model(&self, model: Model, endpoint: Option<Endpoint>) {
         self.change(|state| {
-            state.lacks_model = endpoint.map(|endpoint| self.handle.use_endpoint(endpoint)).is_none();
-            state.log.push(&Happening::Event(Event::Status(self.handle.status())));
+            state.model = model;
+            if let Some(endpoint) = endpoint {
+                self.handle.use_endpoint(endpoint);
+                state.log.push(&Happening::Event(Event::Status(self.handle.status())));
+            }
         });
+    }
+
+    pub(super) fn follows_settings(&self) -> bool {
+        let state = self.state.lock();
+        self.origin == Origin::Host && state.model != Model::Chosen && state.running.is_none()
     }
 
     /// The viewer starts at the running job, or else at what comes next.
@@ -359,7 +408,8 @@ impl Conversation {
         };
         let first = state.log.first();
         let past = Past {
-            messages: running.map_or_else(|| self.handle.messages(), |running| running.earlier.clone()),
+            messages: running
+                .map_or_else(|| self.handle.messages(), |running| running.earlier.clone()),
             is_running: running.is_some(),
             lost_opening: running.filter(|_| start < first).map(|running| running.opening.clone()),
             todos: state.todos.clone(),

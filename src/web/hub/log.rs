@@ -20,9 +20,17 @@ const BATCH_BYTES: usize = 16 << 10;
 pub enum Happening {
     Began(Opening),
     Event(Event),
-    QuestionClosed { request_id: String, closure: Closure },
-    /// `messages` is how many the model's window now holds.
-    Ended { outcome: Box<Outcome>, duration_ms: u64, messages: usize },
+    QuestionClosed {
+        request_id: String,
+        closure: Closure,
+    },
+    /// `messages` is how many the model's window now holds, and `turn` the number that undo takes.
+    Ended {
+        outcome: Box<Outcome>,
+        duration_ms: u64,
+        messages: usize,
+        turn: u32,
+    },
 }
 
 /// How a job began.
@@ -32,6 +40,7 @@ pub struct Opening {
     pub kind: JobKind,
     /// What was sent.
     pub text: String,
+    pub images: usize,
     pub messages: usize,
 }
 

@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use conversation::{Conversation, Job, Origin};
+pub use conversation::{Conversation, Job, Model, Origin};
 pub use log::{Closure, Happening, JobKind, Opening};
 pub use viewer::{Past, Viewer};
 
@@ -70,7 +70,9 @@ impl Hub {
         // Relative paths must mean the same in every workspace.
         overrides.config_file = overrides.config_file.map(|path| places.cwd.join(path));
         if config.settings.source("workspace").is_some() {
-            overrides.settings.insert("workspace".into(), places.workspace.to_string_lossy().into());
+            overrides
+                .settings
+                .insert("workspace".into(), places.workspace.to_string_lossy().into());
         }
         let seconds = config.settings.at_least("approvalTimeout", 0.1)?;
         let seconds = seconds.unwrap_or(USUAL_APPROVAL_SECONDS).min(LONGEST_APPROVAL_SECONDS);
@@ -128,8 +130,23 @@ impl Hub {
         self.open.lock().iter().flat_map(HashMap::values).cloned().collect()
     }
 
+    /// Hands changed settings to the idle conversations, so that a corrected key works at once.
+    pub fn renew_endpoints(&self) {
+        *self.model.lock() = None;
+        for open in self.all().iter().filter(|open| open.follows_settings()) {
+            let config = self.config_in(&open.config.places.cwd, Map::new());
+            if let Ok(endpoint) = config.and_then(|config| config.endpoint()) {
+                open.set_model(Model::Configured, Some(endpoint));
+            }
+        }
+    }
+
     /// Joins the conversation if it is open already and can be shared.
-    pub async fn open(self: &Arc<Self>, terms: &Terms, origin: Origin) -> Result<Arc<Conversation>> {
+    pub async fn open(
+        self: &Arc<Self>,
+        terms: &Terms,
+        origin: Origin,
+    ) -> Result<Arc<Conversation>> {
         if let Some(open) = self.joinable(&terms.start, terms, origin).await? {
             return Ok(open);
         }
@@ -139,7 +156,9 @@ impl Hub {
         let saved = match &terms.start {
             Start::New => return self.start(terms, Start::New, &usual, origin).await,
             Start::Resume(id) if origin == Origin::Host => self.saved(id).await?,
-            Start::Resume(prefix) => self.saved(&store::configured(&config)?.find(prefix).await?).await?,
+            Start::Resume(prefix) => {
+                self.saved(&store::configured(&config)?.find(prefix).await?).await?
+            }
             Start::Latest => {
                 let project = Places::new(config.places.home.clone(), &usual)?.project_root;
                 self.saved(&store::configured(&config)?.latest_in(&project).await?).await?
@@ -162,7 +181,12 @@ impl Hub {
 
     /// A remote client's terms, such as its `--deny`, hold only in a session that was opened on
     /// them. So it joins none, and one that it has left is not handed to the next client.
-    async fn joinable(&self, start: &Start, terms: &Terms, origin: Origin) -> Result<Option<Arc<Conversation>>> {
+    async fn joinable(
+        &self,
+        start: &Start,
+        terms: &Terms,
+        origin: Origin,
+    ) -> Result<Option<Arc<Conversation>>> {
         let Start::Resume(id) = start else { return Ok(None) };
         let Some(open) = self.get(id).filter(|_| !terms.fork) else { return Ok(None) };
         let is_alike = origin == Origin::Host && open.origin == Origin::Host;
@@ -189,7 +213,13 @@ impl Hub {
         Ok(Saved { id: id.into(), history, folder: folder.filter(|folder| folder.is_dir()) })
     }
 
-    async fn start(self: &Arc<Self>, terms: &Terms, start: Start, folder: &Path, origin: Origin) -> Result<Arc<Conversation>> {
+    async fn start(
+        self: &Arc<Self>,
+        terms: &Terms,
+        start: Start,
+        folder: &Path,
+        origin: Origin,
+    ) -> Result<Arc<Conversation>> {
         let count = self.open.lock().as_ref().map_or(0, HashMap::len);
         ensure!(count < MAX_OPEN, "{MAX_OPEN} conversations are open; wait for some to end");
         let config = Arc::new(self.config_in(folder, terms.settings.clone())?);
@@ -203,12 +233,18 @@ impl Hub {
             output_schema: terms.output_schema.clone(),
             extra_rail: Some(crate::auto_harness::slash_command),
             fires_jobs: false,
-            endpoint: (!choice.is_empty()).then(|| config.endpoint_for(&choice, None)).transpose()?,
+            endpoint: (!choice.is_empty())
+                .then(|| config.endpoint_for(&choice, None))
+                .transpose()?,
             ..Options::new(terms.attendance)
         };
         let (session, handle) = Session::open_with_handle(config.clone(), options).await?;
-        let conversation = Conversation::new(&session, handle, config, origin, self.approval_timeout);
+        let conversation =
+            Conversation::new(&session, handle, config, origin, self.approval_timeout);
         let conversation = Arc::new(conversation);
+        if !terms.choice.is_empty() {
+            conversation.set_model(Model::Chosen, None);
+        }
         match &mut *self.open.lock() {
             Some(open) => open.insert(conversation.id.clone(), conversation.clone()),
             None => bail!("the server is stopping"),

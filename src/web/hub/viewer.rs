@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 
-use super::log::{Cursor, Happening, Opening};
 use super::Conversation;
+use super::log::{Cursor, Happening, Opening};
 use crate::protocol::{BackgroundTask, Message, Receipt, Todo};
 
 /// The conversation stays open while it has one of these.

@@ -145,7 +145,8 @@ impl Fault {
 
     pub fn fields(self) -> Value {
         let retryable = crate::text::is_among(self.code, Self::RETRYABLE);
-        let mut fields = json!({"message": self.message, "code": self.code, "retryable": retryable});
+        let mut fields =
+            json!({"message": self.message, "code": self.code, "retryable": retryable});
         if let Some(request_id) = self.request_id {
             fields["request_id"] = request_id.into();
         }

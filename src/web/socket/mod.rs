@@ -61,7 +61,8 @@ pub async fn serve(stream: TokioIo<Upgraded>, hub: Arc<Hub>) {
         .max_frame_size(Some(MAX_READ_BYTES));
     let mut socket = WebSocketStream::from_raw_socket(stream, Role::Server, Some(config)).await;
     let terms = Terms::new(Attendance::Present);
-    let connection = Connection { hub, terms, following: None, out: Outbox::default(), is_over: false };
+    let connection =
+        Connection { hub, terms, following: None, out: Outbox::default(), is_over: false };
     let _ = connection.run(&mut socket).await;
     let _ = socket.close(None).await;
 }
@@ -93,14 +94,17 @@ impl Connection {
 
     async fn receive(&mut self, message: Option<Result<Message, Error>>) {
         let limit = MAX_FRAME_BYTES >> 20;
-        let too_large = || Fault::new("frame_too_large", format!("a frame may be {limit} MiB at most"));
+        let too_large =
+            || Fault::new("frame_too_large", format!("a frame may be {limit} MiB at most"));
         self.is_over = !matches!(message, Some(Ok(_)));
         let result = match message {
             Some(Ok(Message::Text(text))) if text.len() > MAX_FRAME_BYTES => Err(too_large()),
             Some(Ok(Message::Text(text))) => match parse(&text) {
                 Ok(Some(frame)) => self.obey(frame).await,
                 Ok(None) => Ok(()),
-                Err(error) => Err(Fault::new("bad_frame", format!("cannot read the frame: {error}"))),
+                Err(error) => {
+                    Err(Fault::new("bad_frame", format!("cannot read the frame: {error}")))
+                }
             },
             Some(Err(Error::Capacity(_))) => Err(too_large()),
             Some(Err(error)) => Err(Fault::new("ws_read_failed", error.to_string())),
@@ -116,7 +120,10 @@ impl Connection {
     /// For a frame that belongs to no turn.
     fn ids(&self) -> Ids {
         let followed = self.following.as_ref().map(|following| &following.viewer.conversation);
-        Ids { session_id: followed.map(|open| open.id.clone()).unwrap_or_default(), ..Ids::default() }
+        Ids {
+            session_id: followed.map(|open| open.id.clone()).unwrap_or_default(),
+            ..Ids::default()
+        }
     }
 
     fn pass_on(&mut self, batch: Option<Vec<(u64, Happening)>>) {

@@ -13,7 +13,7 @@ use crate::web::hub::{Closure, Conversation, Happening, JobKind, Opening, Past};
 
 pub struct Narrator {
     conversation: Arc<Conversation>,
-    pub ids: Ids,
+    ids: Ids,
     job: Option<Opening>,
     /// The calls that have no result yet.
     calls: Vec<Call>,
@@ -30,6 +30,13 @@ struct Call {
     arguments: Value,
 }
 
+#[derive(Default)]
+pub struct Tally {
+    turn: u32,
+    calls: usize,
+    duration_ms: u64,
+}
+
 impl Narrator {
     /// Tells how the conversation stands, apart from its messages.
     pub fn begin(conversation: Arc<Conversation>, past: Past, out: &mut Outbox) -> Self {
@@ -40,6 +47,7 @@ impl Narrator {
             "running": past.is_running,
             "status": conversation.handle.status(),
             "actions": conversation.handle.actions(),
+            "turn": conversation.handle.turn_number(),
             "receipt": past.receipt.filter(|_| !past.is_running),
         });
         out.add(Kind::Session, standing);
@@ -64,22 +72,38 @@ impl Narrator {
                 self.ids.message_id = format!("{}#m{}", self.ids.session_id, opening.messages + 1);
                 if opening.kind != JobKind::Compaction {
                     let is_action = opening.kind == JobKind::Action;
-                    self.say(Kind::TurnStart, json!({"message": opening.text, "is_action": is_action}), out);
+                    self.say(Kind::TurnStart, json!({"message": opening.text, "images": opening.images, "is_action": is_action}), out);
                 }
                 (self.job, self.calls_made) = (Some(opening), 0);
             }
             Happening::Event(event) => self.tell_event(event, None, out),
             Happening::QuestionClosed { request_id, closure } => {
-                self.say(Kind::RequestClosed, json!({"request_id": request_id, "outcome": closure}), out);
+                self.say(
+                    Kind::RequestClosed,
+                    json!({"request_id": request_id, "outcome": closure}),
+                    out,
+                );
                 if closure == Closure::Timeout {
-                    let fault = Fault::new("approval_timeout", "nobody answered in time, which is a no");
-                    self.say(Kind::Error, Fault { request_id: Some(request_id), ..fault }.fields(), out);
+                    let fault =
+                        Fault::new("approval_timeout", "nobody answered in time, which is a no");
+                    self.say(
+                        Kind::Error,
+                        Fault { request_id: Some(request_id), ..fault }.fields(),
+                        out,
+                    );
                 }
             }
-            Happening::Ended { outcome, duration_ms, messages } => {
+            Happening::Ended { outcome, duration_ms, messages, turn } => {
                 match self.job.take() {
-                    Some(job) if job.kind == JobKind::Compaction => self.tell_compaction(&outcome, job.messages, messages, out),
-                    _ => tell_end(&self.ids, &outcome, self.calls_made, duration_ms, out),
+                    Some(job) if job.kind == JobKind::Compaction => {
+                        self.tell_compaction(&outcome, job.messages, messages, out)
+                    }
+                    _ => tell_end(
+                        &self.ids,
+                        &outcome,
+                        Tally { turn, calls: self.calls_made, duration_ms },
+                        out,
+                    ),
                 }
                 self.calls.clear();
                 self.ids = Ids { session_id: self.conversation.id.clone(), ..Ids::default() };
@@ -93,19 +117,25 @@ impl Narrator {
 
     fn tell_event(&mut self, event: Event, mut subagent: Option<Subagent>, out: &mut Outbox) {
         let (kind, mut fields) = match event {
-            Event::Subagent { subagent, event } => return self.tell_event(*event, Some(subagent), out),
+            Event::Subagent { subagent, event } => {
+                return self.tell_event(*event, Some(subagent), out);
+            }
             Event::ToolCall { id, name, arguments, subject } => {
                 let arguments = shapes::object(arguments);
-                let fields = json!({"call_id": id, "name": name, "args": arguments, "subject": subject});
+                let fields =
+                    json!({"call_id": id, "name": name, "args": arguments, "subject": subject});
                 self.calls.push(Call { id, name, subject, arguments });
                 self.calls_made += 1;
                 (Kind::ToolStart, fields)
             }
-            Event::ToolOutput { id, text } => (Kind::ToolOutput, json!({"call_id": id, "text": text})),
+            Event::ToolOutput { id, text } => {
+                (Kind::ToolOutput, json!({"call_id": id, "text": text}))
+            }
             Event::ToolResult { result, diff, exit_code } => {
                 self.calls.retain(|call| call.id != result.call_id);
                 let mut fields = shapes::tool_result(&result);
-                (fields["call_id"], fields["exit_code"]) = (json!(result.call_id), json!(exit_code));
+                (fields["call_id"], fields["exit_code"]) =
+                    (json!(result.call_id), json!(exit_code));
                 diff.into_iter().for_each(|diff| fields["diff"] = shapes::diff(diff));
                 (Kind::ToolResult, fields)
             }
@@ -163,7 +193,8 @@ impl Narrator {
             Question::Choices(choices) => (Kind::QuestionRequest, json!({"choices": choices})),
             Question::Confirm(text) => (Kind::QuestionRequest, json!({"confirm": text})),
         };
-        (fields["request_id"], fields["expires_in_ms"]) = (json!(request_id), json!(left.as_millis() as u64));
+        (fields["request_id"], fields["expires_in_ms"]) =
+            (json!(request_id), json!(left.as_millis() as u64));
         Some((kind, fields))
     }
 
@@ -179,7 +210,8 @@ impl Narrator {
 }
 
 pub fn acknowledgement(action: &str, conversation: &Conversation) -> Value {
-    let (endpoint, messages) = (conversation.handle.endpoint(), conversation.handle.messages().len());
+    let (endpoint, messages) =
+        (conversation.handle.endpoint(), conversation.handle.messages().len());
     json!({
         "action": action,
         "session_id": conversation.id,
@@ -196,7 +228,7 @@ pub fn tell_history(id: &str, messages: &[Arc<Message>], out: &mut Outbox) {
     out.add(Kind::HistoryMessages, json!({"session_id": id, "messages": messages}));
 }
 
-pub fn tell_end(ids: &Ids, outcome: &Outcome, calls: usize, duration_ms: u64, out: &mut Outbox) {
+pub fn tell_end(ids: &Ids, outcome: &Outcome, tally: Tally, out: &mut Outbox) {
     let finish_reason = match outcome.stop_reason {
         StopReason::Done | StopReason::MaxTokens => "stop",
         StopReason::Interrupted => "cancelled",
@@ -214,13 +246,14 @@ pub fn tell_end(ids: &Ids, outcome: &Outcome, calls: usize, duration_ms: u64, ou
         "stop_reason": outcome.stop_reason,
         "summary": {
             "rounds": outcome.usage.requests,
-            "tools": calls,
-            "duration_ms": duration_ms,
+            "tools": tally.calls,
+            "duration_ms": tally.duration_ms,
             "tokens": outcome.usage.total_tokens(),
             "cached": outcome.usage.cached_tokens,
             "finish_reason": finish_reason,
             "session_id": ids.session_id,
         },
+        "turn": tally.turn,
         "usage": outcome.usage,
         "receipt": outcome.receipt,
     });

@@ -7,13 +7,13 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::frames::{Chat, Fault, Inbound, Kind, Response};
-use super::narrator::{Narrator, acknowledgement, tell_end, tell_history};
+use super::narrator::{Narrator, Tally, acknowledgement, tell_end, tell_history};
 use super::{Connection, Following};
 use crate::config::{ModelChoice, Unconfigured};
 use crate::protocol::{Answer, Command, Image, Mode, Outcome, StopReason, UserMessage};
 use crate::session::Start;
 use crate::session::remote::wire::Terms;
-use crate::web::hub::{Conversation, Job, JobKind, Origin};
+use crate::web::hub::{Conversation, Job, JobKind, Model, Origin, UnknownConversation};
 
 impl Connection {
     pub(super) async fn obey(&mut self, frame: Inbound) -> Result<(), Fault> {
@@ -26,7 +26,9 @@ impl Connection {
                 self.slash_command(format!("/undo {}", turn.trim_matches('"'))).await?;
             }
             Inbound::Redo => self.slash_command("/redo".into()).await?,
-            Inbound::Cancel { session_id } | Inbound::Abort { session_id } => self.cancel(session_id),
+            Inbound::Cancel { session_id } | Inbound::Abort { session_id } => {
+                self.cancel(session_id)
+            }
             Inbound::NewSession { workspace, mode } => {
                 self.leave(Start::New, workspace, mode);
                 self.conversation().await.map_err(failed)?;
@@ -35,7 +37,9 @@ impl Connection {
                 self.resume(id, mode).await.map_err(failed)?;
             }
             Inbound::ResumeSession { .. } => {}
-            Inbound::ApprovalResponse(response) | Inbound::QuestionResponse(response) => self.answer(response)?,
+            Inbound::ApprovalResponse(response) | Inbound::QuestionResponse(response) => {
+                self.answer(response)?
+            }
             Inbound::SwitchModel(choice) => {
                 self.switch_model(choice).await.map_err(Fault::coded("switch_model_failed"))?;
             }
@@ -92,7 +96,7 @@ impl Connection {
             Err(error) => {
                 let saved = self.hub.saved(&id).await.map(|saved| saved.history.messages().clone());
                 tell_history(&id, saved.as_deref().map_or(&[], Vec::as_slice), &mut self.out);
-                if error.is::<crate::web::hub::UnknownConversation>() {
+                if error.is::<UnknownConversation>() {
                     self.terms.start = Start::New;
                 }
                 Err(error)
@@ -113,15 +117,21 @@ impl Connection {
         // Hosts wait for a `done`, unless one is coming anyway.
         if self.followed().is_none_or(|conversation| !conversation.is_running()) {
             let outcome = Outcome { stop_reason: StopReason::Error, ..Outcome::default() };
-            tell_end(&self.ids(), &outcome, 0, 0, &mut self.out);
+            tell_end(&self.ids(), &outcome, Tally::default(), &mut self.out);
         }
         Ok(())
     }
 
-    async fn start_turn(&mut self, Chat { message, images, choice }: Chat, steers: bool) -> Result<(), Fault> {
-        let images = images.iter().map(checked).collect::<Result<_>>().map_err(Fault::coded("bad_frame"))?;
+    async fn start_turn(
+        &mut self,
+        Chat { message, images, choice }: Chat,
+        steers: bool,
+    ) -> Result<(), Fault> {
+        let images =
+            images.iter().map(checked).collect::<Result<_>>().map_err(Fault::coded("bad_frame"))?;
         let message = UserMessage { images, ..UserMessage::from_person(message) };
-        let conversation = self.conversation_for(&choice).await.map_err(Fault::coded("session_failed"))?;
+        let conversation =
+            self.conversation_for(&choice).await.map_err(Fault::coded("session_failed"))?;
         let command = match Command::from_input(message, &conversation.handle.actions()) {
             Command::Prompt(message) if steers => match conversation.steer(message) {
                 Some(message) => Command::Prompt(message),
@@ -135,7 +145,9 @@ impl Connection {
             None => self.hub.config().and_then(|now| now.endpoint_for(&choice, None)).map(Some),
         };
         let endpoint = endpoint.map_err(Fault::coded("model_unavailable"))?;
-        conversation.submit(Job { endpoint, ..Job::new(command) }).map_err(Fault::coded("queue_full"))
+        conversation
+            .submit(Job { endpoint, ..Job::new(command) })
+            .map_err(Fault::coded("queue_full"))
     }
 
     /// A server with no key of its own still serves a host that brings one with each turn.
@@ -144,7 +156,7 @@ impl Connection {
             Err(error) if error.is::<Unconfigured>() && !choice.is_empty() => {
                 let terms = Terms { choice: choice.clone(), ..self.terms.clone() };
                 let conversation = self.hub.open(&terms, Origin::Host).await?;
-                conversation.set_endpoint(None);
+                conversation.set_model(Model::Borrowed, None);
                 Ok(self.follow(conversation, false))
             }
             result => result,
@@ -182,7 +194,7 @@ impl Connection {
         ensure!(!choice.is_empty(), "name a model");
         let conversation = self.conversation_for(&choice).await?;
         let endpoint = conversation.config.endpoint_for(&choice, conversation.endpoint())?;
-        conversation.set_endpoint(Some(endpoint));
+        conversation.set_model(Model::Chosen, Some(endpoint));
         self.terms.choice.update(choice);
         self.out.add(Kind::Ack, acknowledgement("switch_model", &conversation));
         Ok(())

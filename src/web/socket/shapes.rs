@@ -13,12 +13,12 @@ pub fn message(message: &Message) -> Value {
     match message {
         Message::User(user) => {
             let from_program = user.author == Author::Program;
-            json!({"role": "user", "content": user.text, "from_program": from_program})
+            json!({"role": "user", "content": user.text, "images": user.images.len(), "from_program": from_program})
         }
         Message::Assistant(reply) => {
             let calls = reply.calls.iter().map(|call| {
                 let arguments = serde_json::from_str(&call.arguments).unwrap_or_default();
-                json!({"id": call.id, "name": call.name, "args": object(arguments)})
+                json!({"id": call.id, "name": call.name, "args": object(arguments), "subject": call.likely_subject()})
             });
             json!({
                 "role": "assistant",
@@ -42,7 +42,8 @@ pub fn object(arguments: Value) -> Value {
 
 pub fn tool_result(result: &ToolResult) -> Value {
     let shown = text::head(&result.content, MAX_RESULT_BYTES);
-    let content = if shown.len() < result.content.len() { format!("{shown}…") } else { shown.into() };
+    let content =
+        if shown.len() < result.content.len() { format!("{shown}…") } else { shown.into() };
     json!({"name": result.name, "content": content, "is_error": result.is_error})
 }
 
