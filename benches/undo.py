@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times snapshots of a large tree against a scripted model. Neither tree is changed.
+"""Times snapshots of a large tree against a scripted model. Both are left as they were.
 
 Run from the project's root:  benches/undo.py CHECKOUT [TREE]
 CHECKOUT is in git, such as Debian's linux-source after `git init; git add -f .; git commit`.
@@ -88,6 +88,10 @@ def measure(project: Path, home: Path, in_git: bool) -> list[Row]:
 
     steps = [Reply(calls=[("bash", {"command": f"echo {n}"})]) for n in range(20)]
     thought = turn(project, home, steps, THINKING_S).steps
+    with tempfile.NamedTemporaryFile(dir=project, prefix="undo-benchmark-") as scratch:
+        steps = [Reply(calls=[("bash", {"command": f"echo {n} >> {Path(scratch.name).name}"})])
+                 for n in range(20)]
+        writing = turn(project, home, steps).steps
     return [
         *([("git status", f"{status:.0f} ms", "")] if in_git else []),
         (f"exit after a turn that only reads, {kind}", f"{max(reading):.1f} ms", "no wait"),
@@ -97,6 +101,8 @@ def measure(project: Path, home: Path, in_git: bool) -> list[Row]:
         scan("scan that ends a turn, and the exit", [t.end for t in turns]),
         (f"first command after {THINKING_S:.0f} s of thinking, {kind}", f"{thought[0]:.0f} ms", ""),
         (f"later command, {kind}", f"{statistics.median(thought[1:]):.1f} ms", "no scan"),
+        (f"later command that changes a file, {kind}",
+         f"{statistics.median(writing[1:]):.1f} ms", "no scan"),
     ]
 
 

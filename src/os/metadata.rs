@@ -52,6 +52,15 @@ pub fn inode(metadata: &Metadata) -> u64 {
     }
 }
 
+/// Whether the file can be changed under another name.
+#[cfg_attr(windows, expect(unused_variables))]
+pub fn is_hard_linked(metadata: &Metadata) -> bool {
+    cfg_select! {
+        unix => metadata.is_file() && metadata.nlink() > 1,
+        _ => false,
+    }
+}
+
 /// Differs after any change that came later than `at_the_latest(changed_at(..))`.
 pub fn stamp(metadata: &Metadata) -> u64 {
     let mut hasher = DefaultHasher::new();

@@ -7,6 +7,7 @@ pub mod sandbox;
 pub mod shell;
 pub mod signals;
 pub mod terminal;
+pub mod watcher;
 
 /// Raises the limit on open files, as far as the system lets it.
 pub fn allow_open_files(wanted: u64) {

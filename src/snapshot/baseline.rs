@@ -3,11 +3,12 @@
 use std::fs::File;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::Snapshots;
+use super::lookout::{Leads, Lookout};
 use super::scan::Scan;
 use super::tree::Tree;
 
@@ -18,9 +19,6 @@ const TOO_LARGE_FOR: Duration = Duration::from_secs(3600);
 
 pub struct Baseline {
     pub tree: Arc<Tree>,
-    /// What a scan costs when nothing has changed.
-    pub cost: Duration,
-    pub taken: Instant,
     _lease: File,
 }
 
@@ -31,7 +29,7 @@ impl Snapshots {
         self.folder.join(LATEST).exists() || self.root().join(".git").exists()
     }
 
-    pub(super) fn baseline(&self, called_off: &AtomicBool) -> Result<Baseline> {
+    pub(super) fn baseline(&self, lookout: &Lookout, called_off: &AtomicBool) -> Result<Baseline> {
         ensure!(!self.places.home.starts_with(self.root()), "a home folder is not snapshotted");
         let (latest, marker) = (self.folder.join(LATEST), self.folder.join("too-large"));
         let marked = marker.metadata().and_then(|marker| marker.modified());
@@ -41,9 +39,8 @@ impl Snapshots {
         let lease = self.lease()?;
         self.recover()?;
         let earlier = Tree::load(&latest).unwrap_or_default();
-        let (scan, started) = (Scan::new(self, &earlier, Some(called_off)), Instant::now());
-        let listed = scan.list();
-        let cost = started.elapsed();
+        let scan = Scan::new(self, lookout, &earlier, Some(called_off));
+        let listed = scan.list(&Leads::all_of(self.root()));
         if scan.is_overrun() {
             self.store(&marker, b"")?;
             bail!(TOO_LARGE);
@@ -59,6 +56,6 @@ impl Snapshots {
             self.store(&latest, &tree.encode())?;
             self.trim();
         }
-        Ok(Baseline { tree: Arc::new(tree), cost, taken: started, _lease: lease })
+        Ok(Baseline { tree: Arc::new(tree), _lease: lease })
     }
 }

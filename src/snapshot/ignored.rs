@@ -1,12 +1,13 @@
 //! Git's ignore rules, which count with or without a repository. A file of rules is parsed only
 //! when something needs it, and most scans need none.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-pub const FILE_NAME: &str = ".gitignore";
+const FILE_NAME: &str = ".gitignore";
 
 pub struct Rules {
     folder: PathBuf,
@@ -30,7 +31,13 @@ impl Rules {
         if root != top && rules.ignore(root, true) { global } else { rules }
     }
 
-    pub fn with(self: Arc<Self>, folder: &Path, name: &str) -> Arc<Self> {
+    /// Those for a folder that these reach, given its entries.
+    pub fn inside<T>(self: &Arc<Self>, folder: &Path, entries: &[(OsString, T)]) -> Arc<Self> {
+        let has_its_own = entries.iter().any(|(name, _)| name == FILE_NAME);
+        if has_its_own { self.clone().with(folder, FILE_NAME) } else { self.clone() }
+    }
+
+    fn with(self: Arc<Self>, folder: &Path, name: &str) -> Arc<Self> {
         let (file, parsed) = (Some(folder.join(name)), OnceLock::new());
         Arc::new(Self { folder: folder.into(), file, parsed, outer: Some(self) })
     }

@@ -6,12 +6,13 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Snapshots;
+use super::lookout::{Leads, Lookout};
 use super::objects::metadata_at;
 use super::record::{Name, Record};
 use super::scan::Scan;
@@ -57,6 +58,7 @@ pub struct Ledger {
     accounts: BTreeMap<PathBuf, Account>,
     /// The scan before the turn's first command, and the latest.
     trees: Option<(Arc<Tree>, Arc<Tree>)>,
+    lookout: Arc<Lookout>,
     first_inodes: OnceLock<HashSet<u64>>,
     /// For a turn that was killed: when it was last known to live.
     died: Option<Moment>,
@@ -64,13 +66,19 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn create(snapshots: &Snapshots, name: Name, prompt: &str) -> Result<Self> {
+    pub fn create(
+        snapshots: &Snapshots,
+        name: &Name,
+        prompt: &str,
+        lookout: &Arc<Lookout>,
+    ) -> Result<Self> {
         let lease = snapshots.lease()?;
         // Locked before it has its name, or it could be taken for that of a dead turn.
         let draft = tempfile::NamedTempFile::new_in(&snapshots.folder)?;
         draft.as_file().lock()?;
-        let log = draft.persist(snapshots.file(&name, "log"))?;
-        let mut ledger = Self::over(snapshots, name, log, lease);
+        let log = draft.persist(snapshots.file(name, "log"))?;
+        let mut ledger = Self::over(snapshots, name.clone(), log, lease);
+        ledger.lookout = lookout.clone();
         ledger.enter(Line::Prompt(prompt.into()));
         ledger.enter(Line::Time(Mark::Looked(metadata::now())));
         Ok(ledger)
@@ -103,13 +111,18 @@ impl Ledger {
             timeline: Timeline::default(),
             accounts: BTreeMap::new(),
             trees: None,
+            lookout: Arc::new(Lookout::new()),
             first_inodes: OnceLock::new(),
             died: None,
             _lease: lease,
         }
     }
 
+    /// Only the first call counts.
     pub fn measure_against(&mut self, tree: &Arc<Tree>) -> Result<()> {
+        if self.trees.is_some() {
+            return Ok(());
+        }
         self.trees = Some((tree.clone(), tree.clone()));
         self.enter(Line::Time(Mark::Looked(tree.began)));
         // A scan lists what is in the project's folder, not the folder's own mode.
@@ -142,7 +155,7 @@ impl Ledger {
                 account.change.after = seen.state;
                 account.change.before = seen.state;
             }
-            self.settle(&mut account, seen.state);
+            self.settle(&mut account, seen.state, true);
             (account.is_followed, account.is_being_written) = (true, true);
             self.enter(Line::Path(account));
         }
@@ -160,26 +173,32 @@ impl Ledger {
         self.flush()
     }
 
-    /// Accounts for every change since the last look. Returns what looking costs.
-    pub fn look(&mut self) -> Duration {
-        let (began, started, mut cost) = (metadata::now(), Instant::now(), Duration::ZERO);
-        let mut unseen = BTreeMap::new();
-        if let Some((_, latest)) = &mut self.trees {
-            let scan = Scan::new(&self.snapshots, latest, None);
-            let listed = scan.list();
-            cost = started.elapsed();
+    /// Accounts for the changes since the last look.
+    pub fn look(&mut self) {
+        let leads = self.lookout.leads(self.snapshots.root());
+        self.look_into(&leads, &leads);
+    }
+
+    /// What `recent` includes has changed since the last look, if at all.
+    fn look_into(&mut self, leads: &Leads, recent: &Leads) {
+        let (began, mut unseen) = (metadata::now(), BTreeMap::new());
+        if let Some((_, latest)) = self.trees.as_mut().filter(|_| !leads.are_none()) {
+            let scan = Scan::new(&self.snapshots, &self.lookout, latest, None);
+            let mut listed = scan.list(leads);
+            let touched = std::mem::take(&mut listed.touched);
             let tree = scan.read(listed);
-            let differing = tree.unlike(latest).into_iter().chain(latest.unlike(&tree));
+            let differing = touched.iter().flat_map(|folder| latest.unlike(&tree, folder));
             unseen.extend(differing.filter_map(|path| Some((path.clone(), latest.state(&path)?))));
             *latest = Arc::new(tree);
         }
-        unseen.extend(self.accounts.iter().map(|(path, known)| (path.clone(), known.change.after)));
-        unseen.into_iter().for_each(|(path, last_seen)| self.look_again(&path, last_seen));
+        // A killed turn's tree is its first, so it cannot tell what has changed back.
+        let apart = self.accounts.iter().filter(|(_, it)| it.is_followed || self.died.is_some());
+        unseen.extend(apart.map(|(path, known)| (path.clone(), known.change.after)));
+        unseen.into_iter().for_each(|(path, last_seen)| self.look_again(&path, last_seen, recent));
         self.enter(Line::Time(Mark::Looked(began)));
-        cost
     }
 
-    fn look_again(&mut self, path: &Path, last_seen: State) {
+    fn look_again(&mut self, path: &Path, last_seen: State, recent: &Leads) {
         let mut account = self.account(path, last_seen);
         let state = if account.is_followed {
             account.seen = Some(self.snapshots.look_at(path, account.seen.as_ref()));
@@ -189,7 +208,8 @@ impl Ledger {
         };
         match state.filter(|state| *state != account.change.after) {
             Some(state) => {
-                self.settle(&mut account, state);
+                let is_recent = account.is_followed || recent.include(path);
+                self.settle(&mut account, state, is_recent);
                 self.enter(Line::Path(account));
             }
             None => self.apply(Line::Path(account)),
@@ -205,8 +225,9 @@ impl Ledger {
         })
     }
 
-    /// Puts the change that left `state` down to the agent or to the user.
-    fn settle(&self, account: &mut Account, state: State) {
+    /// Puts the change that left `state` down to the agent or to the user. A recent one was made
+    /// since the last look, and so since the last command began or ended.
+    fn settle(&self, account: &mut Account, state: State, is_recent: bool) {
         let Account { change, is_being_written, .. } = account;
         if change.after == state {
             return;
@@ -215,9 +236,11 @@ impl Ledger {
             let found = metadata_at(&change.path).ok().flatten();
             found.is_none_or(|found| metadata::changed_at(&found) > died)
         });
-        if (*is_being_written && !is_late)
-            || self.timeline.explains(&change.path, self.snapshots.root())
-        {
+        let is_of_command = match self.died {
+            None if is_recent => self.timeline.is_busy(),
+            _ => self.timeline.explains(&change.path, self.snapshots.root()),
+        };
+        if (*is_being_written && !is_late) || is_of_command {
             if change.before == State::Absent
                 && !state.is_folder()
                 && self.is_moved_in(&change.path)
@@ -241,10 +264,6 @@ impl Ledger {
             && !inodes().contains(&metadata::inode(&found))
     }
 
-    pub fn size(&self) -> usize {
-        self.accounts.len() + self.trees.as_ref().map_or(0, |(_, latest)| latest.count())
-    }
-
     pub fn changes(&self) -> impl Iterator<Item = &Change> {
         let all = self.accounts.values().map(|account| &account.change);
         all.filter(|change| change.before != change.after)
@@ -255,7 +274,10 @@ impl Ledger {
     pub fn finish(&mut self) -> Result<Vec<Change>> {
         // A crash between the two last steps leaves both a record and a log.
         if !self.snapshots.file(&self.name, "json").exists() {
-            self.look();
+            let leads = self.lookout.leads(self.snapshots.root());
+            self.lookout.stop();
+            // The system does not report every write, as through a link made during the turn.
+            self.look_into(&Leads::all_of(self.snapshots.root()), &leads);
             let skipped = self.trees.iter().flat_map(|(first, _)| self.snapshots.skipped_in(first));
             let (prompt, changes) = (self.prompt.clone(), self.changes().cloned().collect());
             let record = Record { prompt, changes, skipped: skipped.collect(), undone: None };

@@ -9,6 +9,7 @@ mod baseline;
 mod git;
 mod ignored;
 mod ledger;
+mod lookout;
 mod notices;
 mod objects;
 mod record;

@@ -1,10 +1,9 @@
-//! Following one turn: what its tools tell us, and when it is worth looking at the project.
+//! Following one turn: what its tools tell us, and a look at the project around each command.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
@@ -12,21 +11,18 @@ use parking_lot::Mutex;
 use super::Snapshots;
 use super::baseline::Baseline;
 use super::ledger::Ledger;
+use super::lookout::Lookout;
 use super::record::Name;
 use super::timeline::Mark;
 use crate::os::metadata::now;
 use crate::protocol::FileChange;
-
-/// A project of so few entries is scanned in a small part of the time that a shell takes to start.
-const TINY_PROJECT: usize = 128;
-/// A larger one is scanned within a turn only after a wait this many times as long as the scan.
-const PATIENCE: u32 = 10;
 
 /// Every method may block on the disk.
 pub struct Recorder {
     snapshots: Snapshots,
     name: Name,
     prompt: String,
+    lookout: Arc<Lookout>,
     baseline: OnceLock<Result<Baseline>>,
     is_over: AtomicBool,
     /// From the first call that may change something.
@@ -35,11 +31,8 @@ pub struct Recorder {
 
 struct Active {
     ledger: Ledger,
-    /// When each began.
-    commands: HashMap<String, Instant>,
-    /// From the first command: what a scan costs.
-    cost: Option<Duration>,
-    looked_before_command: Instant,
+    /// Those that are running.
+    commands: HashSet<String>,
 }
 
 #[derive(Default)]
@@ -52,7 +45,15 @@ impl Recorder {
     pub fn new(snapshots: Snapshots, conversation: &str, turn: u32, prompt: String) -> Self {
         let name = Name { began: now(), turn, conversation: conversation.into() };
         let (baseline, is_over, active) = Default::default();
-        Self { snapshots, name, prompt, baseline, is_over, active }
+        Self {
+            snapshots,
+            name,
+            prompt,
+            lookout: Arc::new(Lookout::new()),
+            baseline,
+            is_over,
+            active,
+        }
     }
 
     /// Takes the scan that the first command would otherwise wait for.
@@ -69,7 +70,10 @@ impl Recorder {
     }
 
     fn baseline(&self) -> &Result<Baseline> {
-        self.baseline.get_or_init(|| self.snapshots.baseline(&self.is_over))
+        self.baseline.get_or_init(|| {
+            let baseline = self.snapshots.baseline(&self.lookout, &self.is_over);
+            baseline.inspect_err(|_| self.lookout.stop())
+        })
     }
 
     pub fn before_write(&self, path: &Path) -> Result<()> {
@@ -84,22 +88,14 @@ impl Recorder {
     pub fn before_command(&self, id: &str) -> Result<()> {
         let baseline = self.baseline().as_ref().ok();
         self.with_active(|active| {
-            active.commands.insert(id.into(), Instant::now());
+            active.commands.insert(id.into());
             if active.commands.len() > 1 {
                 return Ok(());
             }
-            let mut logged = Ok(());
-            if let Some(baseline) = baseline.filter(|_| active.cost.is_none()) {
-                active.cost = Some(baseline.cost);
-                active.looked_before_command = baseline.taken;
-                logged = active.ledger.measure_against(&baseline.tree);
-            }
-            let began = now();
+            let logged = baseline.map_or(Ok(()), |it| active.ledger.measure_against(&it.tree));
             // Once the command has changed a file too, a save of the user's cannot be told apart.
-            if active.look_if_cheap(active.looked_before_command) {
-                active.looked_before_command = Instant::now();
-            }
-            active.ledger.mark(Mark::Busy(began)).and(logged)
+            active.ledger.look();
+            active.ledger.mark(Mark::Busy(now())).and(logged)
         })
     }
 
@@ -107,12 +103,12 @@ impl Recorder {
     pub fn after_command(&self, id: &str) -> Result<()> {
         let mut active = self.active.lock();
         let Some(active) = &mut *active else { return Ok(()) };
-        let Some(began) = active.commands.remove(id).filter(|_| active.commands.is_empty()) else {
+        if !active.commands.remove(id) || !active.commands.is_empty() {
             return Ok(());
-        };
+        }
         let ended = now();
         // While the span is still open, whatever the look finds is the command's.
-        active.look_if_cheap(began);
+        active.ledger.look();
         active.ledger.mark(Mark::Idle(ended))
     }
 
@@ -135,7 +131,7 @@ impl Recorder {
         self.is_over.store(true, Ordering::Relaxed);
     }
 
-    pub fn finish(self: std::sync::Arc<Self>) -> Result<Summary> {
+    pub fn finish(self: Arc<Self>) -> Result<Summary> {
         self.call_off();
         let Some(mut active) = self.active.lock().take() else { return Ok(Summary::default()) };
         let snapshots = self.snapshots.clone();
@@ -153,24 +149,10 @@ impl Recorder {
         let active = match slot.take() {
             Some(active) => active,
             None => Active {
-                ledger: Ledger::create(&self.snapshots, self.name.clone(), &self.prompt)?,
-                commands: HashMap::new(),
-                cost: None,
-                looked_before_command: Instant::now(),
+                ledger: Ledger::create(&self.snapshots, &self.name, &self.prompt, &self.lookout)?,
+                commands: HashSet::new(),
             },
         };
         work(slot.insert(active))
-    }
-}
-
-impl Active {
-    fn look_if_cheap(&mut self, waited_since: Instant) -> bool {
-        let is_cheap = self.cost.is_none_or(|cost| waited_since.elapsed() >= cost * PATIENCE)
-            || self.ledger.size() <= TINY_PROJECT;
-        if is_cheap {
-            let cost = self.ledger.look();
-            self.cost = self.cost.map(|_| cost);
-        }
-        is_cheap
     }
 }

@@ -8,10 +8,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use super::git::{self, Tracked};
-use super::ignored::{self, Rules};
+use super::ignored::Rules;
+use super::lookout::{Leads, Lookout};
 use super::objects::read_content;
 use super::state::{Seen, State, has_content};
-use super::tree::{Listing, Tree, find};
+use super::tree::{Listing, Tree, find, subfolders};
 use super::trim::on_disk;
 use super::{MAX_FILE_BYTES, Snapshots};
 use crate::os::metadata::{self, Moment};
@@ -21,9 +22,12 @@ const MAX_ENTRIES: usize = 100_000;
 const MAX_ENTRIES_IN_REPOSITORY: usize = 500_000;
 /// Less than this is copied even if git has it, so that it outlives the repository.
 const BORROW_ABOVE_BYTES: u64 = 16 << 20;
+/// So few entries are listed in a small part of the time that a shell takes to start.
+const WATCH_ABOVE_ENTRIES: usize = 128;
 
 pub struct Scan<'a> {
     snapshots: &'a Snapshots,
+    lookout: &'a Lookout,
     earlier: &'a Tree,
     /// Only the scan that begins a turn can be called off. Later ones cover the same folders as it
     /// did, whatever the ignore rules say by then, so that no file seems to appear or vanish.
@@ -36,11 +40,19 @@ pub struct Scan<'a> {
 }
 
 /// One folder's share of the work.
-#[derive(Default)]
 struct Visit {
-    listing: Listing,
-    subfolders: Vec<(PathBuf, Arc<Rules>)>,
+    listing: Arc<Listing>,
+    /// Those that are to be visited.
+    subfolders: Vec<Stop>,
     unread: Vec<Unread>,
+}
+
+/// A folder on the scan's way.
+struct Stop {
+    folder: PathBuf,
+    rules: Arc<Rules>,
+    /// Whether all in and below it is listed, with or without a lead.
+    is_thorough: bool,
 }
 
 struct Unread {
@@ -55,11 +67,14 @@ struct Unread {
 pub struct Listed {
     tree: Tree,
     unread: Vec<Unread>,
+    /// The only folders whose entries may be unlike the earlier scan's.
+    pub touched: Vec<PathBuf>,
 }
 
 impl<'a> Scan<'a> {
     pub fn new(
         snapshots: &'a Snapshots,
+        lookout: &'a Lookout,
         earlier: &'a Tree,
         first_of_turn: Option<&'a AtomicBool>,
     ) -> Self {
@@ -67,6 +82,7 @@ impl<'a> Scan<'a> {
             first_of_turn.map_or(earlier.git_index, |_| git::index_stamp(snapshots.root()));
         Self {
             snapshots,
+            lookout,
             earlier,
             first_of_turn,
             began: metadata::now(),
@@ -85,27 +101,28 @@ impl<'a> Scan<'a> {
         self.first_of_turn.is_some_and(|called_off| called_off.load(Relaxed) || self.is_overrun())
     }
 
-    pub fn list(&self) -> Listed {
-        let mut tree = Tree { began: self.began, git_index: self.git_index, ..Tree::default() };
-        let (root, mut unread) = (self.snapshots.root(), Vec::new());
-        let mut level = vec![(root.to_owned(), Rules::around(root))];
+    /// Where there is no lead, the earlier scan stands.
+    pub fn list(&self, leads: &Leads) -> Listed {
+        let known = if self.first_of_turn.is_none() { self.earlier } else { &Tree::default() };
+        let tree = Tree { began: self.began, git_index: self.git_index, ..known.clone() };
+        let mut listed = Listed { tree, unread: Vec::new(), touched: Vec::new() };
+        let (root, expected) = (self.snapshots.root(), self.earlier.count());
+        let is_thorough = leads.are_all_over(root);
+        let mut level = vec![Stop { folder: root.into(), rules: Rules::around(root), is_thorough }];
         while !level.is_empty() && !self.is_called_off() {
-            let visits = in_parallel(&level, |(folder, rules)| self.visit(folder, rules));
-            for ((folder, _), visit) in std::mem::take(&mut level).into_iter().zip(visits) {
-                if let Some(visit) = visit {
-                    level.extend(visit.subfolders);
-                    unread.extend(visit.unread);
-                    tree.folders.insert(folder, visit.listing);
-                } else if let Some(seen) = tree.seen_mut(&folder) {
-                    seen.state = State::Skipped;
-                }
+            if expected.max(self.entries.load(Relaxed)) > WATCH_ABOVE_ENTRIES {
+                self.lookout.start();
+            }
+            let visits = in_parallel(&level, |stop| self.visit(stop, leads));
+            for (stop, visit) in std::mem::take(&mut level).into_iter().zip(visits) {
+                level.extend(listed.add(stop.folder, visit));
             }
         }
-        Listed { tree, unread }
+        listed
     }
 
     /// Small files come first, so that a cap that cannot hold everything holds the most.
-    pub fn read(&self, Listed { mut tree, mut unread }: Listed) -> Tree {
+    pub fn read(&self, Listed { mut tree, mut unread, .. }: Listed) -> Tree {
         if unread.is_empty() {
             return tree;
         }
@@ -152,39 +169,67 @@ impl<'a> Scan<'a> {
     }
 
     /// None if the folder is to count as skipped.
-    fn visit(&self, folder: &Path, rules: &Arc<Rules>) -> Option<Visit> {
-        let earlier = self.earlier.folders.get(folder);
-        let covered_so_far = earlier.filter(|_| self.first_of_turn.is_none());
+    fn visit(&self, stop: &Stop, leads: &Leads) -> Option<Visit> {
+        let Stop { folder, rules, is_thorough } = stop;
+        let covered_so_far =
+            self.earlier.folders.get(folder).filter(|_| self.first_of_turn.is_none());
         if self.is_called_off() || (self.is_overrun() && covered_so_far.is_none()) {
             return None;
         }
-        let Ok(entries) = self.entries_of(folder) else {
-            return covered_so_far.map(|listing| Visit::unchanged(folder, listing, rules));
+        let is_doubted = *is_thorough || leads.are_in(folder);
+        let (listing, unread, rules) = match is_doubted.then(|| self.entries_of(folder)) {
+            Some(Ok(entries)) => {
+                let rules = rules.inside(folder, &entries);
+                let (listing, unread) = self.compare(folder, entries, &rules);
+                (Arc::new(listing), unread, rules)
+            }
+            // That a folder can no longer be listed does not mean that it is empty.
+            _ => (covered_so_far?.clone(), Vec::new(), rules.inside(folder, covered_so_far?)),
         };
-        let has_rules = entries.iter().any(|(name, _)| name == ignored::FILE_NAME);
-        let rules = if has_rules { &rules.clone().with(folder, ignored::FILE_NAME) } else { rules };
-        let mut visit = Visit { listing: Vec::with_capacity(entries.len()), ..Visit::default() };
+        let stop_at = |name| {
+            let folder = folder.join(name);
+            let is_thorough = *is_thorough
+                || leads.are_all_over(&folder)
+                || !self.earlier.folders.contains_key(&folder);
+            (is_thorough || leads.are_below(&folder)).then(|| Stop {
+                folder,
+                rules: rules.clone(),
+                is_thorough,
+            })
+        };
+        Some(Visit {
+            subfolders: subfolders(&listing).filter_map(stop_at).collect(),
+            listing,
+            unread,
+        })
+    }
+
+    fn compare(
+        &self,
+        folder: &Path,
+        entries: Vec<(OsString, Metadata)>,
+        rules: &Rules,
+    ) -> (Listing, Vec<Unread>) {
+        let earlier = self.earlier.folders.get(folder);
+        let (mut listing, mut unread) = (Vec::with_capacity(entries.len()), Vec::new());
         for (name, metadata) in entries {
             let earlier = earlier.and_then(|listing| find(listing, &name)).copied();
             let (mut seen, earlier) =
                 (Seen::unread(&metadata, self.began), earlier.unwrap_or_default());
             if metadata.is_dir() {
-                let path = folder.join(&name);
-                seen = self.judge_folder(&path, seen, earlier, rules);
-                visit
-                    .subfolders
-                    .extend((seen.state != State::Skipped).then(|| (path, rules.clone())));
+                seen = self.judge_folder(&folder.join(&name), seen, earlier, rules);
             } else if earlier.still_holds(&seen) && self.is_still_kept(folder, &name, &earlier) {
                 seen = earlier;
             } else if has_content(&metadata) {
-                visit.unread.extend(self.to_read(folder.join(&name), &seen, earlier, rules));
+                unread.extend(self.to_read(folder.join(&name), &seen, earlier, rules));
             }
-            visit.listing.push((name, seen));
+            listing.push((name, seen));
         }
-        Some(visit)
+        (listing, unread)
     }
 
     fn entries_of(&self, folder: &Path) -> io::Result<Vec<(OsString, Metadata)>> {
+        self.lookout.watch(folder);
         let mut entries = Vec::new();
         let listing = match fs::read_dir(folder) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(entries),
@@ -199,6 +244,9 @@ impl<'a> Scan<'a> {
         self.entries.fetch_add(entries.len(), Relaxed);
         if entries.len() > self.max_entries {
             return Err(ErrorKind::FileTooLarge.into());
+        }
+        if entries.iter().any(|(_, metadata)| metadata::is_hard_linked(metadata)) {
+            self.lookout.doubt(folder);
         }
         entries.retain(|(name, _)| !self.snapshots.is_of_database(folder, name));
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
@@ -255,12 +303,23 @@ impl<'a> Scan<'a> {
     }
 }
 
-impl Visit {
-    /// For a folder that can no longer be listed, which does not mean that it is empty.
-    fn unchanged(folder: &Path, listing: &Listing, rules: &Arc<Rules>) -> Self {
-        let inside = listing.iter().filter(|(_, seen)| matches!(seen.state, State::Folder { .. }));
-        let subfolders = inside.map(|(name, _)| (folder.join(name), rules.clone())).collect();
-        Self { listing: listing.clone(), subfolders, unread: Vec::new() }
+impl Listed {
+    /// Returns where to go next.
+    fn add(&mut self, folder: PathBuf, visit: Option<Visit>) -> Vec<Stop> {
+        let Some(Visit { listing, subfolders: next, unread }) = visit else {
+            self.tree.seen_mut(&folder).into_iter().for_each(|seen| seen.state = State::Skipped);
+            return Vec::new();
+        };
+        let earlier = self.tree.folders.insert(folder.clone(), listing.clone()).unwrap_or_default();
+        let is_gone = |name: &&OsString| {
+            !find(&listing, name).is_some_and(|seen| matches!(seen.state, State::Folder { .. }))
+        };
+        for name in subfolders(&earlier).filter(is_gone) {
+            self.touched.extend(self.tree.remove(folder.join(name)));
+        }
+        self.touched.push(folder);
+        self.unread.extend(unread);
+        next
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::state::{Id, Seen, State};
 use crate::os::metadata::{Moment, name_from_bytes};
@@ -10,15 +11,21 @@ use crate::os::metadata::{Moment, name_from_bytes};
 /// Sorted by name.
 pub type Listing = Vec<(OsString, Seen)>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Tree {
     pub began: Moment,
     pub git_index: u64,
-    pub folders: HashMap<PathBuf, Listing>,
+    pub folders: HashMap<PathBuf, Arc<Listing>>,
 }
 
 pub fn find<'a>(listing: &'a [(OsString, Seen)], name: &OsStr) -> Option<&'a Seen> {
     Some(&listing[position(listing, name)?].1)
+}
+
+/// The names of the folders that are looked into.
+pub fn subfolders(listing: &[(OsString, Seen)]) -> impl Iterator<Item = &OsString> {
+    let covered = listing.iter().filter(|(_, seen)| matches!(seen.state, State::Folder { .. }));
+    covered.map(|(name, _)| name)
 }
 
 fn position(listing: &[(OsString, Seen)], name: &OsStr) -> Option<usize> {
@@ -36,16 +43,16 @@ impl Tree {
     }
 
     pub fn seen_mut(&mut self, path: &Path) -> Option<&mut Seen> {
-        let listing = self.folders.get_mut(path.parent()?)?;
+        let listing = Arc::make_mut(self.folders.get_mut(path.parent()?)?);
         position(listing, path.file_name()?).map(|at| &mut listing[at].1)
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Seen> {
-        self.folders.values().flatten().map(|(_, seen)| seen)
+        self.folders.values().flat_map(|listing| listing.iter()).map(|(_, seen)| seen)
     }
 
     pub fn count(&self) -> usize {
-        self.folders.values().map(Vec::len).sum()
+        self.folders.values().map(|listing| listing.len()).sum()
     }
 
     pub fn skipped(&self) -> impl Iterator<Item = PathBuf> {
@@ -55,19 +62,29 @@ impl Tree {
         })
     }
 
-    /// The paths at which `other` has something else, or nothing.
-    pub fn unlike(&self, other: &Self) -> Vec<PathBuf> {
-        let mut paths = Vec::new();
-        for (folder, listing) in &self.folders {
-            let others = other.folders.get(folder).map_or(&[][..], Vec::as_slice);
-            if listing != others {
-                let differs = |(name, seen): &&(OsString, Seen)| {
-                    find(others, name).is_none_or(|other| other.state != seen.state)
-                };
-                paths.extend(listing.iter().filter(differs).map(|(name, _)| folder.join(name)));
+    /// Drops `folder` and all below it, and returns the folders that were dropped.
+    pub fn remove(&mut self, folder: PathBuf) -> Vec<PathBuf> {
+        let (mut pending, mut removed) = (vec![folder], Vec::new());
+        while let Some(folder) = pending.pop() {
+            if let Some(listing) = self.folders.remove(&folder) {
+                pending.extend(subfolders(&listing).map(|name| folder.join(name)));
+                removed.push(folder);
             }
         }
-        paths
+        removed
+    }
+
+    /// The entries of `folder` at which the two trees differ.
+    pub fn unlike(&self, other: &Self, folder: &Path) -> Vec<PathBuf> {
+        let [ours, theirs] =
+            [self, other].map(|tree| tree.folders.get(folder).map_or(&[][..], |it| it.as_slice()));
+        if ours == theirs {
+            return Vec::new();
+        }
+        let state_in = |listing, name| find(listing, name).map(|seen| seen.state);
+        let changed = ours.iter().filter(|(name, seen)| state_in(theirs, name) != Some(seen.state));
+        let added = theirs.iter().filter(|(name, _)| state_in(ours, name).is_none());
+        changed.chain(added).map(|(name, _)| folder.join(name)).collect()
     }
 
     /// Little-endian fields, then a checksum. JSON would cost more than the scan that it saves.
@@ -76,7 +93,7 @@ impl Tree {
         for (folder, listing) in &self.folders {
             put_name(&mut out, folder.as_os_str());
             out.extend((listing.len() as u32).to_le_bytes());
-            for (name, seen) in listing {
+            for (name, seen) in listing.iter() {
                 put_name(&mut out, name);
                 put_seen(&mut out, seen);
             }
@@ -95,7 +112,7 @@ impl Tree {
         while !fields.0.is_empty() {
             let folder = fields.name()?.into();
             let listing = (0..fields.short()?).map(|_| Some((fields.name()?, fields.seen()?)));
-            folders.insert(folder, listing.collect::<Option<_>>()?);
+            folders.insert(folder, Arc::new(listing.collect::<Option<_>>()?));
         }
         Some(Self { began, git_index, folders })
     }

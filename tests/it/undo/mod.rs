@@ -2,6 +2,7 @@ mod actions;
 mod crashes;
 mod exactness;
 mod git;
+mod large;
 mod limits;
 mod receipt;
 mod rewind;
@@ -13,6 +14,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
@@ -20,6 +22,9 @@ use crate::support::*;
 
 /// Each path's type and mode, and its bytes or target.
 type Picture = BTreeMap<PathBuf, (String, String)>;
+
+/// Makes a project large enough to be watched, so that a look lists only what has changed.
+const MANY_FILES: &str = "mkdir many; (cd many; touch $(seq 200))";
 
 /// Of everything in the project but `.git`.
 fn picture(world: &World) -> Picture {
@@ -77,6 +82,23 @@ fn turn_with(world: &World, flags: &[&str], replies: impl IntoIterator<Item = Re
 #[track_caller]
 fn turn(world: &World, command: &str) -> Value {
     turn_with(world, &[], [Reply::bash(command)]).json()["receipt"].take()
+}
+
+/// A turn in which the user runs each script while the model thinks of the reply beside it.
+fn turn_beside_user(world: &World, steps: Vec<(&str, Reply)>) -> Value {
+    let with_user = |(script, reply): (&str, Reply)| {
+        let mut bash = world.program("bash");
+        bash.args(["-ec", script]);
+        (bash, reply)
+    };
+    let steps = Mutex::new(Vec::from_iter(steps.into_iter().map(with_user)).into_iter());
+    let provider = Provider::answering(move |_| {
+        let (mut bash, reply) = steps.lock().unwrap().next().unwrap();
+        Finished::of(&mut bash).expect_code(0);
+        reply
+    });
+    let run = world.run(&provider, &["run", "--mode", "full", "-f", "json", "go"]);
+    run.expect_code(0).json()["receipt"].take()
 }
 
 fn write(path: &str, content: &str) -> Reply {

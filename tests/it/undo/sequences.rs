@@ -17,7 +17,7 @@ fn step() -> impl Strategy<Value = String> {
         "mkdir -p $(dirname P); echo N > P",
         "mkdir -p $(dirname P); seq N 99 > P",
         r"printf 'N\r\n\0' >> P",
-        "test -f P && cp -p P ../ref && printf N 1<> P && touch -r ../ref P",
+        "test -f P && cp -p P ~/ref && printf N 1<> P && touch -r ~/ref P",
         "sed -i s/N/x/ P",
         "rm -rf P",
         "mkdir -p P",
@@ -43,12 +43,39 @@ fn call() -> impl Strategy<Value = (&'static str, Value)> {
     ]
 }
 
+fn project_after(setup: &str, is_large: bool) -> World {
+    let more = if is_large { MANY_FILES } else { ":" };
+    project(&format!("set +e; {more}; mkdir -p a/b; seq 9 | tee a/a a/b/文 b\n{setup}"))
+}
+
 proptest! {
-    #![proptest_config(seeded(24))]
+    #![proptest_config(seeded(32))]
 
     #[test]
-    fn undo_and_redo_retrace_every_turn(setup in script(), turns in vec(vec(call(), 1..4), 1..4)) {
-        let world = project(&format!("set +e; mkdir -p a/b; seq 9 | tee a/a a/b/文 b\n{setup}"));
+    fn undo_leaves_all_that_the_user_did_between_commands(
+        steps in vec((script(), script()), 1..4),
+        is_large: bool,
+    ) {
+        let world = project_after("mkdir mine; cp -R a b mine; mkdir its; cp -R a b its", is_large);
+        let before = picture_of(&world.path("its"));
+        let in_folder = |folder, script| format!("set +e; cd {folder}\n{script}");
+        let steps = steps.iter().map(|(mine, its)| (in_folder("mine", mine), in_folder("its", its)));
+        let steps: Vec<_> = steps.collect();
+        let replies = steps.iter().map(|(mine, its)| (mine.as_str(), Reply::bash(its)));
+        turn_beside_user(&world, replies.chain([("", Reply::text("done"))]).collect());
+        let mine = picture_of(&world.path("mine"));
+        let said = command(&world, &["undo"]).stdout;
+        prop_assert_eq!(picture_of(&world.path("mine")), mine, "{}", said);
+        prop_assert_eq!(picture_of(&world.path("its")), before, "{}", said);
+    }
+
+    #[test]
+    fn undo_and_redo_retrace_every_turn(
+        setup in script(),
+        turns in vec(vec(call(), 1..4), 1..4),
+        is_large: bool,
+    ) {
+        let world = project_after(&setup, is_large);
         let mut pictures = vec![picture(&world)];
         for calls in turns {
             turn_with(&world, &[], calls.into_iter().map(|(name, with)| Reply::call(name, with)));

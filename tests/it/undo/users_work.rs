@@ -1,30 +1,6 @@
 //! What the user did, during a turn or after it, is never lost.
 
-use std::sync::Mutex;
-
 use super::*;
-
-/// Too many files to scan around each command, so timestamps must tell who changed what.
-const MANY_FILES: &str = "mkdir many; cd many; touch $(seq 3000); cd ..";
-
-/// A turn in which the user runs each script while the model thinks of the reply beside it.
-fn turn_beside_user(world: &World, steps: Vec<(&'static str, Reply)>) -> Value {
-    let (steps, project) = (Mutex::new(steps.into_iter()), world.project.clone());
-    let provider = Provider::answering(move |_| {
-        let (script, reply) = steps.lock().unwrap().next().unwrap();
-        if !script.is_empty() {
-            let_files_age();
-            let mut bash = std::process::Command::new("bash");
-            assert!(
-                bash.args(["-ec", script]).current_dir(&project).output().unwrap().status.success()
-            );
-            let_files_age();
-        }
-        reply
-    });
-    let run = world.run(&provider, &["run", "--mode", "full", "-f", "json", "go"]);
-    run.expect_code(0).json()["receipt"].take()
-}
 
 #[test]
 fn a_later_change_is_merged_and_the_merge_can_be_redone() {
@@ -90,21 +66,42 @@ fn a_save_between_tools_is_the_users() {
 
 #[test]
 fn a_save_that_the_agent_then_changes_is_what_undo_goes_back_to() {
-    let world = project("echo 0 | tee by-shell by-tool removed");
-    let receipt = turn_beside_user(
-        &world,
-        vec![
-            ("", Reply::bash("true")),
-            ("echo user | tee by-shell by-tool; rm removed", read("by-tool")),
+    for more in [":", MANY_FILES] {
+        let world = project(&format!("mkdir d; echo 0 | tee first d/by-shell by-tool; {more}"));
+        let steps = vec![
+            ("sleep 0.1; echo user > first", Reply::bash("echo agent > first")),
+            ("echo user | tee d/by-shell d/new", Reply::bash("rm d/by-shell; echo agent >> d/new")),
+            ("echo user > by-tool", read("by-tool")),
             ("", edit("by-tool", "user", "agent")),
-            ("", Reply::bash("rm by-shell")),
             ("", Reply::text("done")),
-        ],
-    );
-    assert_eq!(files_on(&receipt), ["deleted by-shell", "changed by-tool"]);
-    undo(&world);
-    assert_eq!([world.read("by-shell"), world.read("by-tool")], ["user\n", "user\n"]);
-    assert!(!world.path("removed").exists());
+        ];
+        // The second turn's first scan is taken while the model thinks.
+        turn(&world, "true");
+        let files = files_on(&turn_beside_user(&world, steps));
+        assert_eq!(
+            files,
+            ["changed by-tool", "deleted d/by-shell", "changed d/new", "changed first"]
+        );
+        undo(&world);
+        for name in ["first", "d/by-shell", "d/new", "by-tool"] {
+            assert_eq!(world.read(name), "user\n", "{name}");
+        }
+    }
+}
+
+#[test]
+fn what_the_user_deletes_after_a_command_stays_deleted() {
+    for more in [":", MANY_FILES] {
+        let world = project(&format!("mkdir -p d/e; touch d/agents d/e/f d/middle d/late; {more}"));
+        let steps = vec![
+            ("", Reply::bash("rm d/agents")),
+            ("rm -r d/middle d/e", Reply::bash("true")),
+            ("rm d/late", Reply::text("done")),
+        ];
+        assert_eq!(files_on(&turn_beside_user(&world, steps)), ["deleted d/agents"]);
+        undo(&world);
+        assert_eq!(shell(&world, "ls d"), "agents\n");
+    }
 }
 
 #[test]
