@@ -20,6 +20,8 @@ use crate::os::metadata::{self, Moment};
 const MAX_IGNORED_FILE_BYTES: u64 = 1 << 20;
 const MAX_ENTRIES: usize = 100_000;
 const MAX_ENTRIES_IN_REPOSITORY: usize = 500_000;
+/// Below the project's folder. A folder copied into itself goes on for thousands.
+const MAX_DEPTH: usize = 100;
 /// Less than this is copied even if git has it, so that it outlives the repository.
 const BORROW_ABOVE_BYTES: u64 = 16 << 20;
 /// So few entries are listed in a small part of the time that a shell takes to start.
@@ -261,7 +263,8 @@ impl<'a> Scan<'a> {
         if self.first_of_turn.is_none() && earlier.state.is_folder() {
             return covered_if(earlier.state != State::Skipped, earlier.is_in_git);
         }
-        if self.snapshots.is_never_covered(path) {
+        let depth = path.components().count() - self.snapshots.root().components().count();
+        if depth > MAX_DEPTH || self.snapshots.is_never_covered(path) {
             return State::Skipped.into();
         }
         if !rules.ignore(path, true) {

@@ -64,6 +64,16 @@ fn a_huge_tree_is_not_copied() {
 }
 
 #[test]
+fn folders_nested_past_the_limit_are_named_and_left() {
+    let world = World::new();
+    let [covered, beyond] = [100, 1500].map(|depth| "d/".repeat(depth));
+    let receipt = turn(&world, &format!("mkdir -p {beyond}; touch {covered}a {beyond}b"));
+    assert_eq!(files_on(&receipt), [format!("added {covered}a"), format!("added {covered}d/")]);
+    assert_has(&undo(&world), &format!("left alone  {covered}d/ ("));
+    assert_eq!(shell(&world, "find -type f -printf %f"), "b");
+}
+
+#[test]
 fn snapshots_are_private_and_deduplicated() {
     let world = project("head -c 300000 /dev/urandom > a; cp a b; cp a c");
     turn(&world, "cp a d");
