@@ -64,8 +64,24 @@ impl Setup {
     }
 
     pub(super) fn read(entry: &Value, scope: Scope, config: &Config) -> Result<Self> {
+        Self::read_with(Variables::new(config), entry, scope, config)
+    }
+
+    /// An editor has filled in its own variables, so a `${` that is left is meant as it is.
+    pub(super) fn of_editor(entry: &Value, config: &Config) -> Result<Self> {
+        let mut variables = Variables::new(config);
+        variables.expands = false;
+        Self::read_with(variables, entry, Scope::User, config)
+    }
+
+    fn read_with(
+        variables: Variables,
+        entry: &Value,
+        scope: Scope,
+        config: &Config,
+    ) -> Result<Self> {
         ensure!(entry.is_object(), "its entry must be an object with a \"command\" or a \"url\"");
-        let mut reader = Reader { entry, config, variables: Variables::new(config) };
+        let mut reader = Reader { entry, config, variables };
         let places = &config.places;
         let base = if scope == Scope::Project { &places.project_root } else { &places.cwd };
         let mut cwd = reader.text(&["cwd"])?.map(|cwd| base.join(reader.with_home(cwd)));

@@ -29,7 +29,8 @@ pub struct Configured {
     pub setup: Result<Setup, String>,
 }
 
-/// The servers that are switched on. A project's entry replaces the user's of the same name.
+/// The servers that are switched on. A project's entry replaces the user's of the same name, and
+/// an editor's replaces both.
 pub fn load(config: &Config, warnings: &mut Vec<String>) -> Vec<Configured> {
     let mut servers: Vec<Configured> = Vec::new();
     for scope in [Scope::User].into_iter().chain(config.trusted.then_some(Scope::Project)) {
@@ -48,6 +49,12 @@ pub fn load(config: &Config, warnings: &mut Vec<String>) -> Vec<Configured> {
             },
         ));
     }
+    servers.retain(|server| !config.editor_servers.contains_key(&server.name));
+    servers.extend(config.editor_servers.iter().map(|(name, entry)| {
+        let setup = Setup::of_editor(entry, config)
+            .map_err(|cause| format!("{cause:#} (in the editor's settings)"));
+        Configured { name: name.clone(), scope: Scope::User, setup }
+    }));
     servers
 }
 

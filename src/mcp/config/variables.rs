@@ -9,17 +9,19 @@ const SECRET_WORDS: [&str; 7] = ["key", "token", "secret", "pass", "auth", "cook
 
 pub struct Variables<'a> {
     config: &'a Config,
+    pub expands: bool,
     pub secrets: Vec<Secret>,
 }
 
 impl<'a> Variables<'a> {
     pub fn new(config: &'a Config) -> Self {
-        Self { config, secrets: Vec::new() }
+        Self { config, expands: true, secrets: Vec::new() }
     }
 
     pub fn expand(&mut self, written: &str) -> Result<String> {
         let (mut expanded, mut rest) = (String::new(), written);
-        while let Some((before, after)) = rest.split_once("${")
+        while self.expands
+            && let Some((before, after)) = rest.split_once("${")
             && let Some((inside, after)) = after.split_once('}')
         {
             expanded += before;

@@ -65,7 +65,10 @@ impl TypedTool for FreeSearch {
             }
             match self.search(engine, address, &args).await {
                 Ok(hits) => {
-                    return Ok(Output::text(list(&hits, args.max_results.unwrap_or(USUAL_RESULTS))));
+                    return Ok(Output::text(list(
+                        &hits,
+                        args.max_results.unwrap_or(USUAL_RESULTS),
+                    )));
                 }
                 Err(error) => failures.push(format!("{engine:?}: {error:#}")),
             }
