@@ -148,3 +148,18 @@ fn a_writer_that_lost_its_lock_does_not_write_after_another() {
     assert_has(&run.expect_code(1).stderr, "another process changed it");
     assert!(!world.path("log").exists());
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_conversation_begun_on_one_server_goes_on_at_another() {
+    use crate::web::service::Service;
+    let (table, provider) = (new_table(), Provider::answering(|_| Reply::text("ok")));
+    let machines = [machine(&url(), &table), machine(&url(), &table)];
+    let [one, two] = machines.each_ref().map(|machine| Service::start(machine, &provider));
+    let id = one.connect().chat("at one")["session_id"].clone();
+    let mut client = two.connect();
+    assert_eq!(client.resume(&id).len(), 2);
+    assert_eq!(client.chat("at two")["finish_reason"], "stop");
+    assert_eq!(provider.last_request().contents("user"), ["at one", "at two"]);
+    crate::web::rest::check_conversations(&machine(&url(), &new_table()));
+}

@@ -70,6 +70,16 @@ fn a_due_job_fires_while_a_conversation_is_open() {
 }
 
 #[test]
+fn a_server_fires_a_job_that_is_added_while_it_runs() {
+    let (world, provider) = (World::new(), Provider::answering(|_| Reply::text("all is well")));
+    let service = crate::web::service::Service::start(&world, &provider);
+    world.run(&provider, &["cron", "add", "--every", "2h", "检查构建"]).expect_code(0);
+    make_due(&world);
+    wait_until("the job has run", || world.read(JOBS).contains("all is well"));
+    assert_eq!(service.get("/api/sessions")["sessions"][0]["title"], "检查构建");
+}
+
+#[test]
 fn a_due_job_is_one_saved_conversation_however_many_processes_tick() {
     let (world, provider) = (World::new(), Provider::answering(|_| Reply::text("all is well")));
     world

@@ -1,0 +1,130 @@
+use serde_json::{Value, json};
+
+use super::service::Service;
+use crate::support::{Finished, KEY, Provider, Reply, World, assert_lacks};
+
+fn agreeable() -> Provider {
+    Provider::answering(|_| Reply::text("ok"))
+}
+
+fn chat(mut fields: Value) -> Value {
+    (fields["type"], fields["message"]) = (json!("chat"), json!("go"));
+    fields
+}
+
+fn key_of(provider: &Provider) -> Option<String> {
+    provider.last_request().headers.get("authorization").cloned()
+}
+
+#[test]
+fn another_address_never_gets_what_is_stored() {
+    let (own, other) = (agreeable(), agreeable());
+    let stored = json!({"apiKey": KEY, "headers": {"X-Secret": KEY}, "extraBody": {"k": KEY}});
+    let elsewhere = [other.url.clone(), own.url.replace("/v1", "/tenant/v1")];
+    for in_file in [true, false] {
+        let world = World::new();
+        let mut agent = world.bare_agent();
+        agent
+            .env("OPENJIUWEN_API_BASE", &own.url)
+            .env("OPENAI_API_KEY", KEY)
+            .env("OPENAI_BASE_URL", &other.url);
+        match in_file {
+            true => world.settings(stored.clone()),
+            false => drop(agent.args(["--api-key", KEY])),
+        }
+        let service = Service::of(agent, &[]);
+        let mut client = service.connect();
+        for (url, provider) in elsewhere.iter().zip([&other, &own]) {
+            for key in [Value::Null, json!(""), service.get("/api/settings")["apiKey"].clone()] {
+                client.send(chat(json!({"base_url": url, "api_key": key})));
+                assert_eq!(client.until("done")["finish_reason"], "stop");
+                assert_lacks(&format!("{:?}", provider.last_request()), KEY);
+            }
+        }
+        client.send(chat(
+            json!({"baseUrl": other.url, "apiKey": "sk-the-hosts-own", "model": "theirs"}),
+        ));
+        client.until("done");
+        assert_eq!(
+            (key_of(&other).unwrap().as_str(), &other.last_request().body["model"]),
+            ("Bearer sk-the-hosts-own", &json!("theirs"))
+        );
+        client.send(chat(json!({"base_url": own.url})));
+        client.until("done");
+        assert_eq!(key_of(&own), Some(format!("Bearer {KEY}")));
+        client.send(json!({"type": "switch_model", "model": "m", "base_url": other.url}));
+        client.chat("go");
+        assert_eq!(key_of(&other), None);
+    }
+}
+
+#[test]
+fn a_model_holds_for_a_turn_a_connection_or_the_server() {
+    let (world, provider, other) = (World::new(), agreeable(), agreeable());
+    let profile =
+        json!({"apiBase": other.url, "model": "far-model", "apiKey": "sk-of-the-profile"});
+    world.settings(json!({"profiles": {"far": profile}}));
+    let service = Service::start(&world, &provider);
+    let models = service.get("/api/models");
+    let ids: Vec<_> =
+        models["models"].as_array().unwrap().iter().map(|model| &model["id"]).collect();
+    assert_eq!(
+        (ids, &models["current"]),
+        (
+            vec![&json!("far-model"), &json!("test-model"), &json!("other-model")],
+            &json!("test-model")
+        )
+    );
+    let mut client = service.connect();
+    client.send(chat(json!({"model": "once"})));
+    client.until("done");
+    client.chat("go");
+    client.send(json!({"type": "switch_model", "model": "other-model"}));
+    assert_eq!(client.until("ack")["model"], "other-model");
+    client.chat("go");
+    client.send(json!({"type": "new_session"}));
+    client.chat("go");
+    service.connect().chat("go");
+    service.ok("POST /api/model/switch", json!({"model": "for-all"}));
+    service.connect().chat("go");
+    let asked: Vec<_> =
+        provider.requests().iter().map(|request| request.body["model"].clone()).collect();
+    assert_eq!(
+        asked,
+        ["once", "test-model", "other-model", "other-model", "test-model", "for-all"]
+    );
+    client.send(chat(json!({"model": "far-model"})));
+    client.until("done");
+    assert_eq!(key_of(&other).unwrap(), "Bearer sk-of-the-profile");
+    client.send(json!({"type": "switch_model"}));
+    assert_eq!(client.until("error")["code"], "switch_model_failed");
+}
+
+#[test]
+fn a_server_with_no_key_takes_one_from_a_turn_or_from_its_settings() {
+    let (world, provider) = (World::new(), agreeable());
+    let service = Service::of(world.bare_agent(), &[]);
+    let mut client = service.connect();
+    let is_refused = |client: &mut super::service::Client| {
+        client.chat("go")["finish_reason"] == "error"
+            && client.all("error").last().unwrap()["code"] == "not_configured"
+    };
+    assert!(is_refused(&mut client));
+    client
+        .send(chat(json!({"base_url": provider.url, "api_key": "sk-for-one-turn", "model": "m"})));
+    assert_eq!(client.until("done")["finish_reason"], "stop");
+    assert!(is_refused(&mut client));
+    for key in ["sk-a-mistyped-key", KEY] {
+        service.ok("POST /api/settings", json!({"baseUrl": provider.url, "apiKey": key}));
+        assert_eq!(client.chat("go")["finish_reason"], "stop");
+        assert_eq!(key_of(&provider), Some(format!("Bearer {key}")));
+    }
+    let export = [
+        "sessions",
+        "export",
+        "-f",
+        "jsonl",
+        client.all("session")[0]["session_id"].as_str().unwrap(),
+    ];
+    assert_lacks(&Finished::of(world.bare_agent().args(export)).expect_code(0).stdout, "sk-");
+}
