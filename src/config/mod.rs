@@ -28,6 +28,7 @@ pub use prices::{PriceList, Prices};
 pub use secrets::is_secret_name;
 pub use settings::{Environment, Layer, Settings, Source};
 pub use thinking::Thinking;
+pub use yaml::read_yaml;
 
 use crate::net::Server;
 use crate::text::{Secret, Secrets};

@@ -27,7 +27,7 @@ const MODEL_PARAMS: [(&str, &str); 11] = [
 /// Every model of the file is also a profile, so `--profile` can pick another.
 pub fn load(path: &Path, warnings: &mut Vec<String>) -> Result<Layer> {
     let shown = path.display();
-    let file = parse(path)?;
+    let file = read_yaml(path)?.with_context(|| format!("--config: there is no file {shown}"))?;
     let (name, model) = chat_model(&file)
         .with_context(|| format!("{shown} has no chat model under MODEL for the agent to use"))?;
     let sections = fields(&file).map(|(section, _)| section.clone());
@@ -47,11 +47,12 @@ pub fn load(path: &Path, warnings: &mut Vec<String>) -> Result<Layer> {
     Ok(Layer::new(Source::Yaml(path.to_owned()), values))
 }
 
-fn parse(path: &Path) -> Result<Value> {
+/// None if there is no such file.
+pub fn read_yaml(path: &Path) -> Result<Option<Value>> {
     let shown = path.display();
-    let text = read_text(path)?.with_context(|| format!("--config: there is no file {shown}"))?;
+    let Some(text) = read_text(path)? else { return Ok(None) };
     // The parser's own message quotes the lines around the fault, where a key may stand.
-    serde_saphyr::from_str(&text).map_err(|error| {
+    serde_saphyr::from_str(&text).map(Some).map_err(|error| {
         let place =
             error.location().map(|at| format!(" at line {}, column {}", at.line(), at.column()));
         anyhow!(
