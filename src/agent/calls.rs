@@ -60,7 +60,7 @@ impl Turn {
         Ok(())
     }
 
-    async fn prepare(&self, request: &ToolCall) -> Call<'_> {
+    pub async fn prepare(&self, request: &ToolCall) -> Call<'_> {
         let usable = async {
             if let Some(fault) = &request.fault {
                 bail!("{fault}");

@@ -7,7 +7,7 @@ use futures_util::future::BoxFuture;
 use super::{Agent, Call, Effect, Output, Turn};
 use crate::llm::{Completion, Request};
 use crate::protocol::{
-    Action, Entry, Event, Message, Outcome, Reply, ServerCondition, Status, UserMessage,
+    Action, Entry, Event, Message, Outcome, Reply, ServerCondition, Status, ToolCall, UserMessage,
 };
 
 /// A concern wrapped around the loop. `around_model`, `around_tool` and `permit` see subagents' calls too;
@@ -33,6 +33,16 @@ pub trait Rail: Send + Sync {
 
     async fn around_tool(&self, call: &mut Call<'_>, next: NextTool<'_>) -> Result<Output> {
         next.run(call).await
+    }
+
+    /// The reply that is coming in has these calls so far, and the last is new. It may still break
+    /// off.
+    fn foresee(&self, _turn: &Turn, _calls: &[ToolCall]) {}
+
+    /// Whether `around_tool` would pass the call on as it is, and without a question. If so, this
+    /// sets the same grant. It may have no other effect.
+    fn clears_early(&self, _call: &mut Call<'_>) -> bool {
+        true
     }
 
     /// A running call has found that it needs `effect` too, as after a redirect. An error refuses.
@@ -106,12 +116,18 @@ impl<'a> NextModel<'a> {
 
     async fn call_model(self, turn: &Turn) -> Result<Completion> {
         let agent = &turn.agent;
-        let mut shown = String::new();
+        let (mut shown, mut calls) = (String::new(), Vec::new());
         let mut progress = |event| {
             match &event {
-                Event::Text(_) | Event::Reasoning(_) if self.is_aside() => return,
+                Event::Text(_) | Event::Reasoning(_) | Event::Foreseen(_) if self.is_aside() => {
+                    return;
+                }
+                Event::Foreseen(call) => {
+                    calls.push(call.clone());
+                    return agent.rails.iter().for_each(|rail| rail.foresee(turn, &calls));
+                }
                 Event::Text(text) => shown.push_str(text),
-                Event::Retry { .. } => shown.clear(),
+                Event::Retry { .. } => (shown, calls) = Default::default(),
                 _ => {}
             }
             agent.emit(event);

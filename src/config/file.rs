@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -28,5 +28,19 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     let Some(text) = read_text(path)?.filter(|text| !text.trim().is_empty()) else {
         return Ok(None);
     };
-    serde_json::from_str(&text).map(Some).with_context(|| format!("cannot use {}", path.display()))
+    let refusal = |error| anyhow!("cannot use {}: {error}{}", path.display(), hint(&text, &error));
+    serde_json::from_str(&text).map(Some).map_err(refusal)
+}
+
+/// The line itself is not quoted, since a key may stand in it.
+fn hint(text: &str, error: &serde_json::Error) -> String {
+    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+    let found = line.get(error.column().saturating_sub(1)..).and_then(|rest| rest.chars().next());
+    match found.filter(|_| error.is_syntax()) {
+        Some('/' | '#') => "; JSON has no comments".into(),
+        Some(c) if !c.is_ascii() || "`'".contains(c) => {
+            format!("; JSON has no {c:?} outside \"…\"")
+        }
+        _ => String::new(),
+    }
 }

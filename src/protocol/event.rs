@@ -1,7 +1,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Action, BackgroundTask, FileDiff, Mode, Outcome, Question, ToolResult, Usage};
+use super::{
+    Action, BackgroundTask, FileDiff, Mode, Outcome, Question, ToolCall, ToolResult, Usage,
+};
 
 /// What a session tells its front end. Any text in it may come from a model, a file or a command.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -16,6 +18,8 @@ pub enum Event {
         wait_ms: u64,
         reason: String,
     },
+    /// The reply has gone on past this call. The loop takes it, and no front end gets it.
+    Foreseen(ToolCall),
     /// A model call ended.
     Usage {
         model: String,

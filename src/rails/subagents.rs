@@ -54,8 +54,8 @@ impl Rail for AwaitReports {
 }
 
 /// Holds subagents to the calls that their definitions give them, and stops those that still run
-/// when a turn ends early. It is the innermost rail, so that they have stopped before anything
-/// takes stock of the turn.
+/// when a turn ends early. It lies inside the rails that take stock of a turn, so that they have
+/// stopped by then.
 pub struct Bounds {
     pub crew: Arc<Crew>,
     pub background: Arc<Background>,
@@ -63,6 +63,11 @@ pub struct Bounds {
 }
 
 impl Bounds {
+    fn check_all(&self, call: &Call<'_>) -> Result<()> {
+        let mut lineage = call.turn.agent.lineage.iter().filter(|_| call.effects().is_ok());
+        lineage.try_for_each(|subagent| self.check(self.crew.role(&subagent.kind)?, call))
+    }
+
     /// The toolbox has settled which tools it has. This is for rules like `Bash(git diff:*)`.
     fn check(&self, role: &Role, call: &Call<'_>) -> Result<()> {
         let parse = |written: Vec<String>| Rules::parse(&written, &self.places);
@@ -84,10 +89,12 @@ impl Bounds {
 
 #[async_trait]
 impl Rail for Bounds {
+    fn clears_early(&self, call: &mut Call<'_>) -> bool {
+        self.check_all(call).is_ok()
+    }
+
     async fn around_tool(&self, call: &mut Call<'_>, next: NextTool<'_>) -> Result<Output> {
-        for subagent in call.turn.agent.lineage.iter().filter(|_| call.effects().is_ok()) {
-            self.check(self.crew.role(&subagent.kind)?, call)?;
-        }
+        self.check_all(call)?;
         next.run(call).await
     }
 

@@ -174,6 +174,11 @@ impl Rail for Hooks {
         next.run(turn).await
     }
 
+    /// Any hook around an earlier call may change what this one reads.
+    fn clears_early(&self, _: &mut Call<'_>) -> bool {
+        !self.all.iter().any(|hook| matches!(hook.moment, Moment::PreToolUse | Moment::PostToolUse))
+    }
+
     async fn around_tool(&self, call: &mut Call<'_>, next: NextTool<'_>) -> Result<Output> {
         self.check_halt()?;
         self.around_call(call, next).await

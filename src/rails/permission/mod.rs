@@ -5,7 +5,6 @@ pub mod matching;
 mod report;
 
 use std::collections::BTreeSet;
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -84,6 +83,12 @@ impl Permissions {
     }
 
     /// The concerns of everything but a command.
+    /// All but those about a command.
+    fn concerns(&self, judge: &Judge<'_>, call: &Call<'_>, effects: &[Effect]) -> Vec<Concern> {
+        let of_effects = effects.iter().filter_map(|effect| self.concern(judge, call, effect));
+        judge.call(&call.name, &call.subject()).into_iter().chain(of_effects).collect()
+    }
+
     fn concern(&self, judge: &Judge<'_>, call: &Call<'_>, effect: &Effect) -> Option<Concern> {
         match effect {
             Effect::Read(path) => judge.read(&call.name, path),
@@ -174,7 +179,8 @@ impl Permissions {
     }
 
     /// Has a search below `root` pass over what the model could not read unasked.
-    fn withhold(&self, call: &mut Call<'_>, root: &Path, mode: Mode) {
+    fn withhold(&self, call: &mut Call<'_>, effects: &[Effect], mode: Mode) {
+        let [Effect::Read(root)] = effects else { return };
         let (zones, allow, deny) =
             (self.zones.clone(), self.allow.lock().clone(), self.deny.clone());
         let (tool, root, real_root) = (call.name.clone(), root.to_owned(), real_path(root));
@@ -224,13 +230,20 @@ impl Rail for Permissions {
         self.tell_mode(&turn.agent).await
     }
 
+    fn clears_early(&self, call: &mut Call<'_>) -> bool {
+        let Ok(effects) = call.effects() else { return false };
+        let (mode, allow) = (call.turn.agent.link.mode(), self.allow.lock().clone());
+        let judge = Judge { mode, zones: &self.zones, allow: &allow, deny: &self.deny };
+        self.withhold(call, &effects, mode);
+        effects.iter().all(Effect::is_read_only) && self.concerns(&judge, call, &effects).is_empty()
+    }
+
     async fn around_tool(&self, call: &mut Call<'_>, next: NextTool<'_>) -> Result<Output> {
         let (effects, agent) = (call.effects()?, &call.turn.agent);
         self.tell_mode(agent).await?;
         let (mode, allow) = (agent.link.mode(), self.allow.lock().clone());
         let judge = Judge { mode, zones: &self.zones, allow: &allow, deny: &self.deny };
-        let mut concerns = Vec::from_iter(judge.call(&call.name, &call.subject()));
-        concerns.extend(effects.iter().filter_map(|effect| self.concern(&judge, call, effect)));
+        let mut concerns = self.concerns(&judge, call, &effects);
         let mut run = effects.iter().find_map(|effect| self.commands.plan(&judge, call, effect));
         concerns.extend(run.iter_mut().flat_map(|run| run.terms.concerns.drain(..)));
         concerns.retain(|concern| concern.is_final || !call.grant.approved);
@@ -238,9 +251,7 @@ impl Rail for Permissions {
         if let Some(refusal) = self.clear(call, &effects, concerns).await? {
             return Ok(Output::error(refusal));
         }
-        if let [Effect::Read(root)] = &effects[..] {
-            self.withhold(call, root, mode);
-        }
+        self.withhold(call, &effects, mode);
         match run {
             Some(run) => self.commands.run(run, &judge, call, next).await,
             None if effects.iter().all(|e| e.is_read_only() || *e == Effect::Delegate) => {

@@ -94,7 +94,8 @@ impl Transcript {
             | Event::Steered(_)
             | Event::Status(_)
             | Event::Actions(_)
-            | Event::Background(_) => {}
+            | Event::Background(_)
+            | Event::Foreseen(_) => {}
         }
     }
 

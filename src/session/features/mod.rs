@@ -8,9 +8,12 @@ mod safety;
 mod toolbox;
 mod undo;
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 use super::assemble::Parts;
+use crate::rails::head_start::{HeadStart, NoLeaveEarly};
 
 /// Rails run in this order. Hooks may rewrite a call's arguments, so they come before the
 /// permissions; snapshots come after, so that a refused call needs none.
@@ -25,5 +28,8 @@ pub fn install(parts: &mut Parts) -> Result<()> {
     parts.rails.extend(parts.options.extra_rail.map(|make| make(parts.config.clone())));
     parts.rails.extend(parts.options.own_rail.clone());
     // Last, so that a subagent can be given any tool and no skill hides a built-in command.
-    extensions::install_last(parts)
+    extensions::install_last(parts)?;
+    parts.rails.insert(0, Arc::new(NoLeaveEarly));
+    parts.add_rail(HeadStart::default());
+    Ok(())
 }

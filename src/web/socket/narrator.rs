@@ -162,7 +162,7 @@ impl Narrator {
             }
             Event::Status(status) => (Kind::Status, json!({"status": status})),
             Event::Actions(actions) => (Kind::Actions, json!({"actions": actions})),
-            Event::Usage { .. } | Event::Done(_) => return,
+            Event::Usage { .. } | Event::Foreseen(_) | Event::Done(_) => return,
         };
         if let Some(Subagent { id, kind }) = subagent {
             let known = self.subagents.iter().position(|other| *other == id);

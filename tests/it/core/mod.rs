@@ -1,6 +1,7 @@
 mod calls;
 mod edit;
 mod edit_properties;
+mod head_start;
 mod read;
 mod request;
 mod run;
