@@ -7,7 +7,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use crate::agent::{Agent, NextModel, Rail, Turn};
+use crate::agent::{Agent, History, NextModel, Rail, Turn};
 use crate::llm::Completion;
 use crate::protocol::{Action, Event, Outcome, Status, Usage, UserMessage};
 
@@ -25,7 +25,19 @@ pub struct TokenTracking {
 
 /// Since the conversation began.
 pub fn total(agent: &Agent) -> Usage {
-    agent.history().kept(KEY).unwrap_or_default()
+    total_in(&agent.history())
+}
+
+pub fn total_in(history: &History) -> Usage {
+    history.kept(KEY).unwrap_or_default()
+}
+
+pub async fn add_to_total(agent: &Agent, usage: Usage) -> Result<()> {
+    let mut sum = total(agent);
+    sum += usage;
+    agent.keep(KEY, sum).await?;
+    agent.emit(Event::Status(agent.status()));
+    Ok(())
 }
 
 /// Such as `82%`. None until the endpoint has counted some input.
@@ -39,11 +51,7 @@ impl TokenTracking {
         *self.turn.lock() += usage;
         let Some(owner) = self.owner.get().and_then(Weak::upgrade) else { return Ok(()) };
         let _one_at_a_time = self.adding.lock().await;
-        let mut sum = total(&owner);
-        sum += usage;
-        owner.keep(KEY, sum).await?;
-        owner.emit(Event::Status(owner.status()));
-        Ok(())
+        add_to_total(&owner, usage).await
     }
 }
 
