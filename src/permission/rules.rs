@@ -185,6 +185,25 @@ impl Rules {
         Ok(())
     }
 
+    /// The rules as written for work in `copy`, a copy of the folder `original`. Each path is
+    /// covered in both, whichever folder is then the project.
+    pub fn covering_copy(&self, original: &Path, copy: &Path) -> Vec<String> {
+        let mut written = Vec::new();
+        for (rule, paths) in &self.0 {
+            let Some(PathPattern { base, glob }) = paths else {
+                written.push(rule.to_string());
+                continue;
+            };
+            let glob = glob.as_ref().map_or("", |glob| glob.glob().glob());
+            let copied = base.strip_prefix(original).ok().map(|rest| copy.join(rest));
+            for base in copied.iter().chain([base]) {
+                let base = globset::escape(&base.to_string_lossy());
+                written.push(format!("{}({}/{glob})", rule.tool, base.trim_end_matches('/')));
+            }
+        }
+        written
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Rule> {
         self.0.iter().map(|(rule, _)| rule)
     }

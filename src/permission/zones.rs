@@ -51,7 +51,9 @@ const CREDENTIALS: &[&str] = &[
 pub const PROJECT_SETTINGS: [&str; 2] = [".openjiuwen", ".mcp.json"];
 /// The parts of the data folder and of the workspace that are meant for the model.
 const PUBLIC_DATA: [&str; 4] = ["OPENJIUWEN.md", "skills", "agents", "commands"];
-const PUBLIC_WORKSPACE: [&str; 2] = ["output", "skills"];
+const PUBLIC_WORKSPACE: [&str; 3] = ["output", "skills", "auto_harness/repo"];
+/// Its `config.yaml` may hold a token, and its runs say what has passed the gates.
+const HARNESS: &str = "auto_harness";
 const NOTES: [&str; 3] = ["memory", "todo", "USER.md"];
 /// What a member of a workspace shares with the others, in a folder above its own.
 const SHARED_BUILD_OUTPUT: [&str; 4] = ["target", "Cargo.lock", "node_modules", ".venv"];
@@ -206,19 +208,22 @@ impl Zones {
             let Places { home, data, workspace, .. } = self.places();
             let mut policy = Policy::default();
             let public = PUBLIC_WORKSPACE.iter().chain(&NOTES).map(|name| workspace.join(name));
-            let real_data = real_path(data);
+            let (real_data, harness) = (real_path(data), workspace.join(HARNESS));
+            let real_harness = real_path(&harness);
             for path in
                 public.chain(PUBLIC_DATA.map(|name| data.join(name))).chain(self.roots.clone())
             {
                 let path = real_path(&path);
-                if path.starts_with(&real_data) {
+                if path.starts_with(&real_data) || path.starts_with(&real_harness) {
                     policy.set(path, Access::Read);
                 }
             }
             let environment = &self.config.environment;
             let others = CREDENTIALS.iter().map(|name| caches::locate(name, home, environment));
-            // These two may be links into a folder of dotfiles.
-            let ours = [data.clone(), data.join("settings.json"), data.join("mcp.json")];
+            // These files may be links into a folder of dotfiles.
+            let files =
+                [data.join("settings.json"), data.join("mcp.json"), harness.join("config.yaml")];
+            let ours = [real_data, real_harness].into_iter().chain(files);
             // Without a token in it, this file only names a mirror, which installs need.
             let npm = Some(home.join(".npmrc")).filter(|file| {
                 std::fs::read_to_string(file)
