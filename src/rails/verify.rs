@@ -14,6 +14,44 @@ use crate::protocol::{CommandRun, Mode, Stop, StopReason, ToolCall, UserMessage}
 const TIMEOUT_SECONDS: u64 = 3600;
 const MAX_OUTPUT_CHARS: usize = 8000;
 
+/// One run of a command that the user has chosen to judge the work.
+pub struct Check {
+    pub run: CommandRun,
+    pub output: String,
+    call_id: String,
+}
+
+impl Check {
+    /// As a call, it is sandboxed, shown and undone like any other.
+    pub async fn run(turn: &Turn, command: &str) -> Result<Self> {
+        let arguments = json!({
+            "command": command, "timeout": TIMEOUT_SECONDS, "max_output_chars": MAX_OUTPUT_CHARS,
+        });
+        let call = ToolCall::new("bash", arguments.to_string());
+        let output = turn.call(&call, Grant { approved: true, ..Grant::default() }).await?;
+        let run = CommandRun { command: command.into(), exit_code: output.exit_code };
+        Ok(Self { run, output: output.content, call_id: call.id })
+    }
+
+    pub fn has_passed(&self) -> bool {
+        self.run.exit_code == Some(0)
+    }
+
+    pub fn transcript(&self) -> String {
+        format!("$ {}\n{}", self.run.command, self.output)
+    }
+}
+
+/// What sends the model back to work.
+pub fn objection(failed: &[Check]) -> String {
+    let reports: Vec<_> = failed.iter().map(Check::transcript).collect();
+    format!(
+        "The work is not done: the user's checks fail. Fix the cause, and do not weaken a check. \
+         They run again when you finish.\n\n{}",
+        reports.join("\n\n")
+    )
+}
+
 pub struct Verify {
     checks: Vec<String>,
     /// How many times in one turn the model is sent back to work.
@@ -25,19 +63,6 @@ pub struct Verify {
 impl Verify {
     pub fn new(checks: Vec<String>, retries: u32, receipts: Arc<Receipts>) -> Self {
         Self { checks, retries, failures: AtomicU32::new(0), receipts }
-    }
-
-    /// What it printed, if it failed. As a call, it is sandboxed, shown and undone like any other.
-    async fn run(&self, turn: &Turn, check: &str) -> Result<Option<String>> {
-        let arguments = json!({
-            "command": check, "timeout": TIMEOUT_SECONDS, "max_output_chars": MAX_OUTPUT_CHARS,
-        });
-        let call = ToolCall::new("bash", arguments.to_string());
-        let output = turn.call(&call, Grant { approved: true, ..Grant::default() }).await?;
-        let run = CommandRun { command: check.into(), exit_code: output.exit_code };
-        self.receipts.note_check(&call.id, run);
-        ensure!(!turn.cancel.is_cancelled(), Stop::interrupted());
-        Ok((output.exit_code != Some(0)).then_some(output.content))
     }
 }
 
@@ -53,24 +78,21 @@ impl Rail for Verify {
             turn.agent.warn("the checks were not run, since plan mode could not fix a failure");
             return Ok(None);
         }
-        let (mut failed, mut reports) = (Vec::new(), Vec::new());
-        for check in &self.checks {
-            if let Some(output) = self.run(turn, check).await? {
-                failed.push(format!("`{check}`"));
-                reports.push(format!("$ {check}\n{output}"));
-            }
+        let mut failed = Vec::new();
+        for command in &self.checks {
+            let check = Check::run(turn, command).await?;
+            self.receipts.note_check(&check.call_id, check.run.clone());
+            ensure!(!turn.cancel.is_cancelled(), Stop::interrupted());
+            failed.extend(Some(check).filter(|check| !check.has_passed()));
         }
         if failed.is_empty() {
             return Ok(None);
         }
         if self.failures.fetch_add(1, Ordering::Relaxed) >= self.retries {
-            let message = format!("verification failed: {} did not pass", failed.join(" and "));
+            let names: Vec<_> = failed.iter().map(|it| format!("`{}`", it.run.command)).collect();
+            let message = format!("verification failed: {} did not pass", names.join(" and "));
             bail!(Stop::new(StopReason::VerifyFailed, message));
         }
-        Ok(Some(UserMessage::from_program(format!(
-            "The work is not done: the user's checks fail. Fix the cause, and do not weaken a \
-             check. They run again when you finish.\n\n{}",
-            reports.join("\n\n")
-        ))))
+        Ok(Some(UserMessage::from_program(objection(&failed))))
     }
 }

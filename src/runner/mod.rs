@@ -60,6 +60,11 @@ impl Runner {
         self.show(&Event::Notice { level: Level::Info, text })
     }
 
+    /// For work that is no single session's job.
+    pub fn relay(&mut self, event: &Event) -> io::Result<()> {
+        self.show(event).and_then(|()| self.stdout.flush())
+    }
+
     /// Runs one job to its end, and closes the session.
     pub async fn drive(&mut self, mut session: Session, job: Command) -> Result<Outcome> {
         self.facts.session_id = Some(session.id.clone());
