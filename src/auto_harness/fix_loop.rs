@@ -1,0 +1,224 @@
+//! One task's tries: implement, judge, and go back with what is wrong. In the second phase a
+//! reviewer adds advice. Only the gates can end it well.
+
+use anyhow::{Result, bail, ensure};
+
+use super::prompts;
+use super::report;
+use super::run::Run;
+use super::stage::Role;
+use super::state::{Progress, Scope};
+use super::worktree::Worktree;
+use crate::protocol::{CommandRun, Stop, StopReason, UserMessage};
+use crate::rails::verify::{self, Check};
+use crate::session::Session;
+use crate::text;
+
+/// How many paths a message names.
+const MAX_NAMED: usize = 10;
+
+impl Progress {
+    /// Keeps the work of a try that was cut short.
+    pub async fn salvage(&mut self, worktree: &Worktree) -> Result<()> {
+        if worktree.is_ready() && !self.awaits_gates {
+            self.tree = Some(worktree.snapshot().await?.tree);
+            // Those were of an earlier tree.
+            self.receipt.checks.clear();
+        }
+        Ok(())
+    }
+}
+
+/// What a task's tries share.
+struct Bench {
+    index: usize,
+    worktree: Worktree,
+    /// What went wrong with fetching the dependencies.
+    troubles: Vec<String>,
+    implementer: Option<Session>,
+}
+
+impl Bench {
+    /// Its background jobs end with it.
+    async fn dismiss_implementer(&mut self) {
+        if let Some(session) = self.implementer.take() {
+            session.close().await;
+        }
+    }
+}
+
+impl Run {
+    /// Gives the task its verdict, or fails and leaves it to be resumed.
+    pub async fn build(&mut self, index: usize) -> Result<()> {
+        let worktree = self.worktree(Some(index));
+        let mut bench = Bench { index, worktree, troubles: Vec::new(), implementer: None };
+        let result = self.keep_trying(&mut bench).await;
+        bench.dismiss_implementer().await;
+        if let Err(error) = self.task(index).salvage(&bench.worktree).await {
+            self.warn(format!("cannot keep the latest work: {error:#}"));
+        }
+        let concluded = self.conclude(index, result);
+        concluded.and(self.save()).and(bench.worktree.remove().await)
+    }
+
+    fn conclude(&mut self, index: usize, result: Result<()>) -> Result<()> {
+        use StopReason::{Done, MaxCost, MaxTime, VerifyFailed};
+        let (verdict, error) = match result.map_err(anyhow::Error::downcast::<Stop>) {
+            Ok(()) => (Done, None),
+            Err(Ok(Stop { reason: reason @ (MaxCost | MaxTime | VerifyFailed), message })) => {
+                (reason, Some(message))
+            }
+            Err(Ok(stop)) => bail!(stop),
+            Err(Err(error)) => return Err(error),
+        };
+        let task = self.task(index);
+        (task.verdict, task.error) = (Some(verdict), error);
+        Ok(())
+    }
+
+    async fn keep_trying(&mut self, bench: &mut Bench) -> Result<()> {
+        let index = bench.index;
+        bench.troubles = self.prepare(&bench.worktree).await?;
+        let start = self.task(index).tree.clone().unwrap_or_else(|| self.state.base.commit.clone());
+        bench.worktree.restore(&start).await?;
+        bench.worktree.note_by_products().await?;
+        loop {
+            if !self.task(index).awaits_gates {
+                self.implement(bench).await?;
+            }
+            let (objections, fault) = self.judge(bench).await?;
+            let Some(fault) = fault else { return Ok(()) };
+            let tries = self.task(index).tries;
+            let is_last = tries >= self.settings.max_tries();
+            let advice = match tries > self.settings.retries[0] && !is_last {
+                true => Some(self.review(bench, &objections).await?),
+                false => None,
+            };
+            self.task(index).objections = objections.into_iter().chain(advice).collect();
+            ensure!(!is_last, failure(format!("{fault}, after try {tries}")));
+            bench.worktree.note_by_products().await?;
+            self.task(index).awaits_gates = false;
+            self.save()?;
+        }
+    }
+
+    async fn implement(&mut self, bench: &mut Bench) -> Result<()> {
+        self.announce("implement");
+        let (mut session, prompt) = match bench.implementer.take() {
+            Some(session) => {
+                (session, UserMessage::from_program(prompts::retry(self.task(bench.index))))
+            }
+            None => self.summon_implementer(bench).await?,
+        };
+        let outcome = self.converse(&mut session, prompt).await;
+        bench.implementer = Some(session);
+        let outcome = outcome?;
+        // They could change the files between the snapshot and the gates.
+        if outcome.receipt.is_some_and(|receipt| !receipt.jobs.is_empty()) {
+            bench.dismiss_implementer().await;
+        }
+        let snapshot = bench.worktree.snapshot().await?;
+        let task = self.task(bench.index);
+        task.objections = Vec::from_iter(outcome.error.as_deref().map(prompts::unfinished));
+        if !snapshot.strays.is_empty() {
+            task.objections.push(prompts::strays(&text::some_of(&snapshot.strays, MAX_NAMED)));
+        }
+        (task.tree, task.account) = (Some(snapshot.tree), outcome.answer);
+        (task.tries, task.awaits_gates) = (task.tries + 1, true);
+        task.receipt.checks.clear();
+        self.save()
+    }
+
+    /// The conversation that the task has had so far, if that can be opened, and what to say in it.
+    async fn summon_implementer(&mut self, bench: &Bench) -> Result<(Session, UserMessage)> {
+        let (index, steps) = (bench.index, self.settings.steps.implement);
+        if let conversation @ Some(_) = self.task(index).conversation.clone()
+            && let Ok(session) =
+                self.open(&bench.worktree, Role { conversation, ..Role::of(steps) }).await
+        {
+            return Ok((session, UserMessage::from_program(prompts::go_on(self.task(index)))));
+        }
+        let lessons = self.recall(&self.state.tasks()[index].task.in_full())?;
+        let prompt =
+            prompts::implement(&self.state, index, &bench.troubles, &lessons, &self.settings);
+        let session = self.open(&bench.worktree, Role::of(steps)).await?;
+        self.task(index).conversation = Some(session.id.clone());
+        self.save()?;
+        Ok((session, UserMessage::from_person(prompt)))
+    }
+
+    /// What to tell the implementer, and what is wrong in a few words, if anything is.
+    async fn judge(&mut self, bench: &Bench) -> Result<(Vec<String>, Option<String>)> {
+        let index = bench.index;
+        let mut objections = self.task(index).objections.clone();
+        let mut fault = objections.first().map(|_| "the work is unfinished".to_owned());
+        let tree = self.task(index).tree.clone().unwrap_or_default();
+        let changes = self.repository.changes(&self.state.base.commit, &tree).await?;
+        if changes.is_empty() {
+            ensure!(fault.is_some(), failure("nothing was changed".into()));
+            return Ok((objections, fault));
+        }
+        let untouchable = self.state.standards.untouchable()?;
+        let paths = changes.into_iter().map(|change| change.path);
+        let touched: Vec<_> = paths.filter(|path| untouchable.is_match(path)).collect();
+        if !touched.is_empty() {
+            let touched = text::some_of(&touched, MAX_NAMED);
+            objections.push(prompts::touched(&touched, &self.state.base.commit));
+            return Ok((objections, Some(format!("immutable files are changed: {touched}"))));
+        }
+        if self.state.scope == Scope::Implement {
+            return Ok((objections, fault));
+        }
+        let (runs, failed) = self.run_gates(&bench.worktree).await?;
+        self.task(index).receipt.checks = runs;
+        if let Some(unrun) = failed.iter().find(|check| check.run.exit_code.is_none()) {
+            bail!(failure(format!(
+                "a gate did not run to its end: {}",
+                report::gist(&unrun.transcript())
+            )));
+        }
+        if !failed.is_empty() {
+            let names: Vec<_> =
+                failed.iter().map(|it| text::one_line(&it.run.command, 60)).collect();
+            fault = Some(format!("`{}` fails", names.join("` and `")));
+            objections.push(verify::objection(&failed));
+        }
+        Ok((objections, fault))
+    }
+
+    /// How each gate ended, and the required ones that failed.
+    pub async fn run_gates(
+        &mut self,
+        worktree: &Worktree,
+    ) -> Result<(Vec<CommandRun>, Vec<Check>)> {
+        self.announce("verify");
+        let gates = self.state.standards.gates.clone();
+        let commands = gates.iter().map(|gate| gate.command.clone()).collect();
+        let checks = self.run_commands(worktree, Role::default(), commands).await?;
+        let runs = checks.iter().map(|check| check.run.clone()).collect();
+        let failed =
+            checks.into_iter().zip(gates).filter(|(it, gate)| gate.required && !it.has_passed());
+        Ok((runs, failed.map(|(check, _)| check).collect()))
+    }
+
+    async fn review(&mut self, bench: &Bench, objections: &[String]) -> Result<String> {
+        self.announce("review");
+        let task = &self.state.tasks()[bench.index];
+        let (base, tree) = (&self.state.base.commit, task.tree.as_deref().unwrap_or_default());
+        let prompt =
+            prompts::review(&task.task, &self.repository.diff(base, tree).await?, objections);
+        let advice = self.ask(&bench.worktree, Role::of(self.settings.steps.review), prompt).await;
+        match advice {
+            Err(error) if error.downcast_ref().is_some_and(is_out_of_steps) => Ok(String::new()),
+            advice => Ok(prompts::advice(&advice?)),
+        }
+    }
+}
+
+fn is_out_of_steps(stop: &Stop) -> bool {
+    matches!(stop.reason, StopReason::MaxIterations | StopReason::MaxTokens | StopReason::Loop)
+}
+
+fn failure(message: String) -> Stop {
+    Stop::new(StopReason::VerifyFailed, message)
+}
