@@ -86,7 +86,8 @@ fn mark_for_cache(part: Option<&mut Value>) {
 }
 
 /// A reasoning item as it is stored: with the number of text and call items that came before it.
-fn placed(item: Value, draft: &Draft) -> Value {
+fn placed(item: Value, draft: &mut Draft) -> Value {
+    draft.count_block(&item);
     json!({"after": draft.parts(), "item": item})
 }
 

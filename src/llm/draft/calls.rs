@@ -48,6 +48,7 @@ impl Calls {
         let call = &mut self.open[at].1;
         if call.wire_id.is_none() && !piece.id.is_empty() {
             call.wire_id = Some(piece.id.into());
+            self.bytes += piece.id.len();
         }
         if call.name != piece.name {
             call.name.push_str(piece.name);
@@ -65,7 +66,7 @@ impl Calls {
         let mut call = ToolCall::new(name, arguments.unwrap_or_default());
         call.wire_id = Some(id.to_owned()).filter(|id| !id.is_empty());
         call.fault = arguments.is_none().then(|| CUT_OFF.into());
-        self.bytes += name.len() + call.arguments.len();
+        self.bytes += id.len() + name.len() + call.arguments.len();
         match self.open.iter_mut().find(|(_, earlier)| is_awaited(earlier)) {
             Some((_, earlier)) => *earlier = call,
             None => self.open.push((None, call)),

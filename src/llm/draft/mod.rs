@@ -7,6 +7,8 @@ mod think;
 
 use std::time::Instant;
 
+use serde::Serialize;
+
 pub use calls::CallPiece;
 
 use super::trouble::Trouble;
@@ -18,12 +20,16 @@ use think::ThinkTags;
 
 const MAX_REPLY_BYTES: usize = 8 << 20;
 const MAX_CALLS: usize = 512;
+/// However little a block of reasoning says, it takes about this much memory.
+const BLOCK_BYTES: usize = 256;
 
 pub struct Draft<'a> {
     progress: Progress<'a>,
     tags: ThinkTags,
     answer: Answer,
     reasoning: String,
+    /// Of what the decoder keeps to send back, such as signatures.
+    kept_bytes: usize,
     pub calls: Calls,
     pub usage: Usage,
     pub tokens_put_in_cache: u64,
@@ -39,6 +45,7 @@ impl<'a> Draft<'a> {
             tags: ThinkTags::default(),
             answer: Answer::default(),
             reasoning: String::new(),
+            kept_bytes: 0,
             calls: Calls::default(),
             usage: Usage { requests: 1, ..Usage::default() },
             tokens_put_in_cache: 0,
@@ -59,6 +66,16 @@ impl<'a> Draft<'a> {
             self.reasoning.push_str(&text);
             (self.progress)(Event::Reasoning(text));
         }
+    }
+
+    /// The decoder keeps this block to send it back.
+    pub fn count_block(&mut self, block: &impl Serialize) {
+        self.count_kept(BLOCK_BYTES + serde_json::to_vec(block).map_or(0, |json| json.len()));
+    }
+
+    /// The decoder has added this much to a block.
+    pub fn count_kept(&mut self, bytes: usize) {
+        self.kept_bytes += bytes;
     }
 
     fn add_to_answer(&mut self, text: String) {
@@ -111,7 +128,8 @@ impl<'a> Draft<'a> {
         if bytes > 0 {
             self.first_token_at.get_or_insert_with(Instant::now);
         }
-        if bytes + self.tags.held() > MAX_REPLY_BYTES || self.calls.len() > MAX_CALLS {
+        let held = self.kept_bytes.max(bytes + self.tags.held());
+        if held > MAX_REPLY_BYTES || self.calls.len() > MAX_CALLS {
             return Err(Trouble::endless(&format!(
                 "{} MiB or {MAX_CALLS} calls",
                 MAX_REPLY_BYTES >> 20

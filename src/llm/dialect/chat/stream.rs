@@ -13,6 +13,8 @@ use crate::llm::trouble::Trouble;
 
 /// In place of a field's name, for reasoning that came between `<think>` tags.
 pub const IN_TAGS: &str = "tags";
+/// How many of the latest reasoning details a further piece may belong to.
+const OPEN_DETAILS: usize = 32;
 
 #[derive(Deserialize)]
 struct Chunk<'a> {
@@ -179,7 +181,7 @@ impl Stream {
             }
             None => details.iter().filter_map(readable).for_each(|text| draft.reason(text.into())),
         }
-        details.into_iter().for_each(|detail| self.merge(detail));
+        details.into_iter().for_each(|detail| self.merge(detail, draft));
         match delta.content.map(RawValue::get) {
             Some(parts) if parts.starts_with('[') => add_parts(parse(parts)?, draft),
             Some(text) => draft.say(parse(text)?),
@@ -201,6 +203,7 @@ impl Stream {
         let id = delta.id.as_ref().and_then(Value::as_str).unwrap_or_default();
         let name = name.as_deref().unwrap_or_default();
         let piece = CallPiece { index: delta.index, id, name, arguments: &arguments };
+        delta.extra_content.iter().for_each(|extra| draft.count_kept(extra.to_string().len()));
         match (draft.calls.add(piece), delta.extra_content) {
             (Some(id), Some(extra)) => drop(self.extras.insert(id.into(), extra)),
             (None, Some(extra)) => self.lone_extra = Some(extra),
@@ -210,12 +213,13 @@ impl Stream {
     }
 
     /// A detail's text comes in pieces and its signature last. Encrypted ones come whole.
-    fn merge(&mut self, piece: Map<String, Value>) {
+    fn merge(&mut self, piece: Map<String, Value>, draft: &mut Draft) {
         let continues = |detail: &&mut Map<String, Value>| {
             !piece.contains_key("data")
                 && ["type", "index"].iter().all(|k| detail.get(*k) == piece.get(*k))
         };
-        let Some(detail) = self.details.iter_mut().rfind(continues) else {
+        let Some(detail) = self.details.iter_mut().rev().take(OPEN_DETAILS).find(continues) else {
+            draft.count_block(&piece);
             return self.details.push(piece);
         };
         for (name, value) in piece {
@@ -223,10 +227,15 @@ impl Stream {
                 (Some(Value::String(text)), Value::String(more))
                     if name == "text" || name == "summary" =>
                 {
+                    draft.count_kept(more.len());
                     text.push_str(&more);
                 }
                 (_, value) if value.is_null() || value == "" => {}
-                (_, value) => drop(detail.insert(name, value)),
+                (Some(known), value) if *known == value => {}
+                (_, value) => {
+                    draft.count_kept(name.len() + value.to_string().len());
+                    detail.insert(name, value);
+                }
             }
         }
     }

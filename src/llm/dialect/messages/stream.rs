@@ -90,6 +90,7 @@ impl Stream {
     fn add(&mut self, index: Option<i64>, delta: Delta, draft: &mut Draft) {
         for (name, more) in [("thinking", &delta.thinking), ("signature", &delta.signature)] {
             if let Some((more, last)) = more.as_ref().zip(self.reasoning.last_mut()) {
+                draft.count_kept(more.len());
                 match &mut last["item"][name] {
                     Value::String(text) => text.push_str(more),
                     other => *other = more.as_str().into(),
