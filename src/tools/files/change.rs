@@ -113,7 +113,7 @@ fn sha256(bytes: &[u8]) -> String {
     text::hex(&Sha256::digest(bytes))
 }
 
-fn check_size(new_bytes: usize) -> Result<()> {
+pub fn check_size(new_bytes: usize) -> Result<()> {
     ensure!(new_bytes <= MAX_NEW_BYTES, "the new text is over {} MiB.", MAX_NEW_BYTES >> 20);
     Ok(())
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::change::{Change, NO_CHANGE};
-use super::locate::{correction, locate};
+use super::locate::{correction, destination, locate};
 use super::{Files, Reader, matching};
 use crate::agent::{Call, Effect, Output, TypedTool};
 use crate::config::Places;
@@ -32,7 +32,7 @@ impl Args {
     fn path(&self, places: &Places) -> std::path::PathBuf {
         // An empty search creates the file, under exactly the name given.
         match self.old_string.as_str() {
-            "" => places.resolve(&self.file_path),
+            "" => destination(places, &self.file_path),
             _ => locate(places, &self.file_path),
         }
     }

@@ -7,31 +7,42 @@ use anyhow::{Result, bail, ensure};
 use memchr::memmem;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use super::change::check_size;
 use super::indentation::Reindenter;
 use super::source::Replacement;
 use crate::text;
 
 const MAX_LINES_SHOWN: usize = 30;
+const MAX_PLACES: usize = 100_000;
+/// No text has this byte.
+const LINE_START: &[u8] = b"\xff";
 
 /// Exact matches if there are any, else whole lines that differ only in the space around them.
 pub fn find_replacements(file: &str, old: &str, new: &str, all: bool) -> Result<Vec<Replacement>> {
-    let starts = occurrences(file, old, all);
+    let starts = occurrences(file.as_bytes(), old.as_bytes(), all);
     if starts.is_empty() {
         return find_loosely(file, old, new, all);
     }
     ensure!(all || starts.len() == 1, ambiguity(starts.iter().map(|at| line_number(file, *at))));
+    check_extent(starts.len(), new)?;
     Ok(starts.into_iter().map(|start| (start..start + old.len(), new.to_owned())).collect())
 }
 
 /// Every separate occurrence; or, for a match that must be unique, the first few even if they
 /// overlap.
-fn occurrences(haystack: &str, needle: &str, all: bool) -> Vec<usize> {
+fn occurrences(haystack: &[u8], needle: &[u8], all: bool) -> Vec<usize> {
     let finder = memmem::Finder::new(needle);
     if all {
-        return finder.find_iter(haystack.as_bytes()).collect();
+        return finder.find_iter(haystack).take(MAX_PLACES + 1).collect();
     }
-    let from = |start: usize| Some(start + finder.find(haystack.as_bytes().get(start..)?)?);
+    let from = |start: usize| Some(start + finder.find(haystack.get(start..)?)?);
     std::iter::successors(from(0), |at| from(at + 1)).take(10).collect()
+}
+
+/// Checked before the new text is copied for each place.
+fn check_extent(places: usize, new: &str) -> Result<()> {
+    ensure!(places <= MAX_PLACES, "old_string matches in over {MAX_PLACES} places. Use bash.");
+    check_size(places.saturating_mul(new.len()))
 }
 
 fn line_number(text: &str, at: usize) -> usize {
@@ -50,10 +61,12 @@ fn find_loosely(file: &str, old: &str, new: &str, all: bool) -> Result<Vec<Repla
     let lines: Vec<_> = file.split('\n').collect();
     let old_lines: Vec<_> = old.strip_suffix('\n').unwrap_or(old).split('\n').collect();
     // Marking both ends of every line lets one substring search match whole lines.
-    let bare =
-        |lines: &[&str]| lines.iter().flat_map(|l| ["\0", l.trim(), "\n"]).collect::<String>();
+    let bare = |lines: &[&str]| {
+        let parts = lines.iter().flat_map(|line| [LINE_START, line.trim().as_bytes(), b"\n"]);
+        parts.flatten().copied().collect::<Vec<_>>()
+    };
     let bare_file = bare(&lines);
-    let bare_ends: Vec<_> = memchr::memchr_iter(b'\n', bare_file.as_bytes()).collect();
+    let bare_ends: Vec<_> = memchr::memchr_iter(b'\n', &bare_file).collect();
     let found = if old.trim().is_empty() {
         Vec::new()
     } else {
@@ -62,6 +75,7 @@ fn find_loosely(file: &str, old: &str, new: &str, all: bool) -> Result<Vec<Repla
     let rows: Vec<_> = found.iter().map(|at| bare_ends.partition_point(|end| end < at)).collect();
     ensure!(!rows.is_empty(), not_found(&lines, &old_lines));
     ensure!(all || rows.len() == 1, ambiguity(rows.iter().map(|row| row + 1)));
+    check_extent(rows.len(), new)?;
 
     let ends: Vec<_> = memchr::memchr_iter(b'\n', file.as_bytes()).chain([file.len()]).collect();
     let unit = super::indentation::unit_of(&lines);

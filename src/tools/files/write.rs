@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::change::Change;
+use super::locate::destination;
 use super::{Files, Reader};
 use crate::agent::{Call, Effect, Output, TypedTool};
 use crate::protocol::FileDiff;
@@ -31,11 +32,11 @@ impl TypedTool for WriteFile {
     }
 
     fn subject(&self, args: Args) -> String {
-        self.0.places.show(&self.0.places.resolve(&args.file_path))
+        self.0.places.show(&destination(&self.0.places, &args.file_path))
     }
 
     fn effects(&self, args: Args) -> Vec<Effect> {
-        vec![Effect::Write(self.0.places.resolve(&args.file_path))]
+        vec![Effect::Write(destination(&self.0.places, &args.file_path))]
     }
 
     async fn preview(&self, args: Args, call: &Call<'_>) -> Result<Option<FileDiff>> {
@@ -50,7 +51,7 @@ impl TypedTool for WriteFile {
 }
 
 fn plan(files: &Files, reader: &Reader, args: &Args) -> Result<Change> {
-    let path = files.places.resolve(&args.file_path);
+    let path = destination(&files.places, &args.file_path);
     // `missing/../file` does not exist as written, yet writing it would reach the file.
     if !crate::os::files::real_path(&path).exists() {
         return files.creation(path, &args.content);

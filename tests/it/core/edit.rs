@@ -242,3 +242,9 @@ fn a_space_slipped_into_a_name_is_seen_through() {
     results.iter().for_each(|result| assert_has(result, "used \"第1章/报告7.md\""));
     assert_eq!(world.read("第1章/报告7.md"), "新\n");
 }
+
+#[test]
+fn a_nul_within_a_line_is_not_taken_for_its_start() {
+    let file = format!("{}keep\0total\n", "padding\n".repeat(2000));
+    assert_refused(file, "  total", "  sum", "old_string is not in the file");
+}
