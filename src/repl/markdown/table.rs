@@ -7,6 +7,8 @@ use super::inline;
 use crate::repl::layout::{Row, hang, pad, wrap};
 
 const MEASURED_ROWS: usize = 60;
+/// A list of records repeats the header for each row.
+const MAX_HEADER_BYTES: usize = 4 << 10;
 /// Below this, a table reads better as a list of records.
 const NARROWEST_COLUMN: usize = 10;
 const DIVIDER: &str = " │ ";
@@ -31,6 +33,9 @@ pub struct Table {
 impl Table {
     /// None unless `rule` is the `|---|---|` line that belongs under `header`.
     pub fn begun_by(header: &str, rule: &str) -> Option<Self> {
+        if header.len() > MAX_HEADER_BYTES {
+            return None;
+        }
         let alignments =
             split(rule).iter().map(|cell| alignment(cell)).collect::<Option<Vec<_>>>()?;
         let header = cells(&split(header), Style::new().bold());
@@ -77,6 +82,8 @@ impl Table {
             rows = self.lay_out(&self.header, Some(widths), columns);
             let dashes: Vec<_> = widths.iter().map(|width| "─".repeat(*width)).collect();
             rows.push(dashes.join("─┼─").dim().into());
+        } else if self.held.is_empty() {
+            rows = self.header.iter().flat_map(|name| wrap(name.clone(), columns)).collect();
         }
         let held = &self.held[self.held.len().saturating_sub(last)..];
         rows.extend(held.iter().flat_map(|cells| self.lay_out(cells, widths.as_deref(), columns)));

@@ -99,6 +99,15 @@ fn tables_line_up_with_wide_characters_and_become_records_when_too_narrow() {
     let bars: Vec<Vec<_>> = rows.map(bars).collect();
     assert!(bars.len() > 4 && bars.iter().all(|row| *row == bars[0] && row.len() == 3), "{wide}");
     assert_has(&rendered(table, 30).history(), "• 名称: b\n  size: 22\n");
+    let header = table.lines().take(2).collect::<Vec<_>>().join("\n");
+    assert_has(&rendered(&header, 30).history(), "名称\nsize\na long heading\nmore\n");
+}
+
+#[test]
+fn a_header_too_long_to_repeat_for_each_record_makes_no_table() {
+    let table = format!("|{}|b|\n|-|-|\n{}", "heading ".repeat(600), "|1|2|\n".repeat(50));
+    let rows = agent::repl::markdown::render(&table, 10);
+    assert_eq!(rows.iter().filter(|row| row.to_string().contains("heading")).count(), 600);
 }
 
 #[test]
