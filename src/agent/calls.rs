@@ -3,13 +3,15 @@
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail, ensure};
 use futures_util::{FutureExt, StreamExt, stream};
 
 use super::{Call, Effect, Grant, NextTool, Output, Turn, arguments};
+use crate::os::files::MAX_PATH_BYTES;
 use crate::protocol::{Message, Stop, StopReason, ToolCall};
 
 const MAX_PARALLEL_CALLS: usize = 16;
+const MAX_PATH_PARTS: usize = 256;
 /// How long a call that changes things gets, after a cancel, to stop and say how far it got.
 const CANCEL_GRACE: Duration = Duration::from_secs(3);
 
@@ -66,7 +68,11 @@ impl Turn {
                 bail!("{fault}");
             }
             let tool = self.unless_cancelled(self.agent.tools.find(&request.name)).await??;
-            Ok((arguments::parse(&request.arguments, tool.full_schema())?, tool))
+            let arguments = arguments::parse(&request.arguments, tool.full_schema())?;
+            if request.arguments.len() > MAX_PATH_PARTS {
+                check_paths(&tool.effects(&arguments).unwrap_or_default())?;
+            }
+            Ok((arguments, tool))
         };
         let (arguments, tool) = match usable.await {
             Ok((arguments, tool)) => (arguments, Ok(tool)),
@@ -119,6 +125,19 @@ pub(super) async fn run_tool(call: &Call<'_>) -> Result<Output> {
         }
         other => other,
     }
+}
+
+/// Rails resolve each folder above a path, which takes time by the cube of its depth.
+fn check_paths(effects: &[Effect]) -> Result<()> {
+    for effect in effects {
+        if let Effect::Read(path) | Effect::Write(path) | Effect::Run { cwd: path, .. } = effect {
+            ensure!(
+                path.as_os_str().len() <= MAX_PATH_BYTES && path.iter().count() <= MAX_PATH_PARTS,
+                "the path is over {MAX_PATH_BYTES} bytes or {MAX_PATH_PARTS} parts."
+            );
+        }
+    }
+    Ok(())
 }
 
 fn is_interruption(stop: &Stop) -> bool {

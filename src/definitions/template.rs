@@ -4,10 +4,12 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use regex::{Captures, Regex};
 
 use super::Definition;
+
+const MAX_FILLED_BYTES: usize = 32 << 20;
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     let forms =
@@ -31,7 +33,7 @@ impl Definition {
     /// A skill's instructions, and where its files are.
     pub fn instructions(&self, values: &Values<'_>) -> Result<String> {
         // In most skills `$1` belongs to a shell script.
-        let (text, _) = self.fill(self.text()?.trim(), values, self.argument_hint().is_some());
+        let (text, _) = self.fill(self.text()?.trim(), values, self.argument_hint().is_some())?;
         Ok(match self.folder() {
             Some(folder) => format!("{text}\n\nThis skill's files are in {}", folder.display()),
             None => text,
@@ -40,8 +42,8 @@ impl Definition {
 
     /// A command's prompt. Arguments that it has no place for follow it.
     pub fn prompt(&self, values: &Values<'_>) -> Result<String> {
-        let (text, has_arguments) = self.fill(&self.body()?, values, true);
-        anyhow::ensure!(!text.is_empty(), "{} has no prompt in it", self.path.display());
+        let (text, has_arguments) = self.fill(&self.body()?, values, true)?;
+        ensure!(!text.is_empty(), "{} has no prompt in it", self.path.display());
         Ok(match values.arguments {
             arguments if has_arguments || arguments.is_empty() => text,
             arguments => format!("{text}\n\nARGUMENTS: {arguments}"),
@@ -49,14 +51,14 @@ impl Definition {
     }
 
     /// Also tells whether any argument was filled in.
-    fn fill(&self, template: &str, values: &Values<'_>, numbered: bool) -> (String, bool) {
+    fn fill(&self, template: &str, values: &Values<'_>, numbered: bool) -> Result<(String, bool)> {
         let words: Vec<_> =
             WORD.captures_iter(values.arguments).map(|word| word.extract::<1>().1[0]).collect();
         // Both ways of counting are in use, and a file that counts from 0 has a `$0`.
         let first = usize::from(!template.contains("$0"));
         let word =
             |number: &str, first| words.get(number.parse::<usize>().ok()?.checked_sub(first)?);
-        let mut has_arguments = false;
+        let (mut has_arguments, mut filled) = (false, 0);
         let mut text = PLACEHOLDER.replace_all(template, |found: &Captures<'_>| {
             let argument = match (found.name("name"), found.name("index"), found.name("digit")) {
                 (Some(name), ..) => {
@@ -67,12 +69,19 @@ impl Definition {
                 _ => Some(values.arguments),
             };
             has_arguments |= argument.is_some();
-            argument.unwrap_or(&found[0]).to_owned()
+            filled += argument.map_or(0, str::len);
+            argument.filter(|_| filled <= MAX_FILLED_BYTES).unwrap_or(&found[0]).to_owned()
         });
+        ensure!(
+            filled <= MAX_FILLED_BYTES,
+            "the arguments would add over {} MiB to /{}; save them to a file and name that",
+            MAX_FILLED_BYTES >> 20,
+            self.name
+        );
         if [" !`", "\n!`", "```!"].iter().any(|mark| format!("\n{template}").contains(mark)) {
             text = format!("{text}\n\n{RUN_COMMANDS}").into();
         }
-        (text.into(), has_arguments)
+        Ok((text.into(), has_arguments))
     }
 
     fn variable(&self, name: &str, values: &Values<'_>) -> Option<String> {

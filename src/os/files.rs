@@ -7,6 +7,8 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsE
 use std::path::{Component, Path, PathBuf};
 
 const MAX_LINKS: usize = 40;
+/// Linux opens no longer path.
+pub const MAX_PATH_BYTES: usize = 4096;
 
 /// The place that opening `path` would reach, with symlinks and `..` resolved, whether or not
 /// anything is there yet.
@@ -22,7 +24,8 @@ fn resolve_by_hand(path: &Path, links: &mut usize) -> PathBuf {
             Component::ParentDir => drop(real.pop()),
             _ => {
                 real.push(part);
-                if let Some(target) = fs::read_link(&real).ok().filter(|_| *links < MAX_LINKS) {
+                let may_be_link = *links < MAX_LINKS && real.as_os_str().len() <= MAX_PATH_BYTES;
+                if may_be_link && let Ok(target) = fs::read_link(&real) {
                     *links += 1;
                     real.pop();
                     real = resolve_by_hand(&real.join(target), links);

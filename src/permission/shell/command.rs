@@ -8,6 +8,7 @@ use globset::Glob;
 use super::git;
 use super::readers::{self, Nature};
 use super::word::{Certainty, Word};
+use crate::os::files::MAX_PATH_BYTES;
 use crate::text::is_among;
 
 /// Variables that change how a program reports, and not what it runs.
@@ -170,7 +171,8 @@ impl Command {
 /// The files that a wildcard in the last part of `pattern` stands for.
 fn expand(pattern: &Path) -> Vec<PathBuf> {
     let name = pattern.file_name().unwrap_or_default().to_string_lossy();
-    let (Some(folder), Ok(glob)) = (pattern.parent(), Glob::new(&name)) else { return Vec::new() };
+    let folder = pattern.parent().filter(|_| name.len() <= MAX_PATH_BYTES);
+    let (Some(folder), Ok(glob)) = (folder, Glob::new(&name)) else { return Vec::new() };
     let glob = glob.compile_matcher();
     let is_match = |entry: &std::ffi::OsString| {
         glob.is_match(entry)

@@ -11,6 +11,7 @@ use std::path::PathBuf;
 
 pub use command::{Command, family};
 pub use destructive::destruction;
+pub use parse::MAX_COMMAND_BYTES;
 pub use readers::Nature;
 
 #[derive(Debug, Default)]

@@ -9,6 +9,10 @@ use super::word::{Folders, Word};
 use super::{Command, Script};
 use crate::text::is_among;
 
+/// Linux passes no longer argument to a shell.
+pub const MAX_COMMAND_BYTES: usize = 128 << 10;
+/// On a syntax error, the grammar takes memory by the square of a pipeline's length.
+const MAX_BARS: usize = 2000;
 const MAX_DEPTH: usize = 400;
 /// How far `sh -c "sh -c ..."` is followed.
 const MAX_CARRIERS: usize = 3;
@@ -23,6 +27,9 @@ const STANDARD_STREAMS: [&str; 4] = ["/dev/null", "/dev/stdout", "/dev/stderr", 
 
 impl Script {
     pub fn parse(text: &str, cwd: &Path, home: &Path) -> Self {
+        if text.len() >= MAX_COMMAND_BYTES {
+            return Self { is_opaque: true, ..Self::default() };
+        }
         let mut script = read(text, Some(cwd.into()), home);
         let mut layer = script.commands.clone();
         for _ in 0..MAX_CARRIERS {
@@ -41,7 +48,8 @@ fn read(source: &str, cwd: Option<PathBuf>, home: &Path) -> Script {
     let mut reader = Reader { source, home, cwd: cwd.clone(), script: Script::default() };
     let mut parser = Parser::new();
     let language = parser.set_language(&tree_sitter_bash::LANGUAGE.into());
-    let tree = language.ok().and_then(|()| parser.parse(source, None));
+    let is_bearable = source.matches('|').count() <= MAX_BARS;
+    let tree = language.ok().filter(|()| is_bearable).and_then(|()| parser.parse(source, None));
     let is_read = tree.is_some_and(|tree| {
         reader.visit(tree.root_node(), 0).is_some() && !tree.root_node().has_error()
     });

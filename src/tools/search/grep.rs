@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use super::walk::{Pattern, first_lines, walker};
+use super::walk::{Pattern, check_length, first_lines, walker};
 use crate::agent::{Call, Effect, Grant, Output, TypedTool};
 use crate::config::Places;
 use crate::text;
@@ -151,6 +151,7 @@ fn paginate(lines: &[String], page: usize, offset: usize) -> String {
 
 impl Args {
     fn matcher(&self) -> Result<RegexMatcher> {
+        check_length(&self.pattern)?;
         let mut builder = RegexMatcherBuilder::new();
         builder.case_insensitive(self.ignore_case).multi_line(true).crlf(true);
         builder

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use globset::{GlobBuilder, GlobMatcher};
 use ignore::{DirEntry, WalkBuilder, WalkState};
 use parking_lot::Mutex;
@@ -12,6 +12,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::Places;
 use crate::tools::files::missing;
+
+const MAX_PATTERN_BYTES: usize = 32 << 10;
 
 /// Honours ignore files, with or without git. Dotfiles are part of a project; `.git` is not.
 pub fn walker(places: &Places, root: &Path) -> Result<WalkBuilder> {
@@ -28,6 +30,13 @@ pub fn walker(places: &Places, root: &Path) -> Result<WalkBuilder> {
     Ok(builder)
 }
 
+/// A compiled pattern takes hundreds of times its length in memory.
+pub fn check_length(pattern: &str) -> Result<()> {
+    let limit = MAX_PATTERN_BYTES >> 10;
+    ensure!(pattern.len() <= MAX_PATTERN_BYTES, "the pattern is over {limit} KiB. Split it up.");
+    Ok(())
+}
+
 /// Without a slash, a pattern matches the file's name at any depth, as in an ignore file.
 pub struct Pattern {
     matcher: GlobMatcher,
@@ -36,6 +45,7 @@ pub struct Pattern {
 
 impl Pattern {
     pub fn new(pattern: &str) -> Result<Self> {
+        check_length(pattern)?;
         let name = pattern.strip_prefix("**/").unwrap_or(pattern);
         let is_name_only = !name.contains('/');
         let pattern = if is_name_only { name } else { pattern.trim_start_matches("./") };
