@@ -15,7 +15,8 @@ use super::FailureKind::{Other, Silence, Unavailable, Unreachable};
 use super::dialect::{self, Decoder};
 use super::draft::Draft;
 use super::trouble::Trouble;
-use crate::config::{Endpoint, Quirk};
+use super::{Completion, Progress, Request};
+use crate::config::{ApiStyle, Endpoint, Quirk};
 use crate::net::{Http, Trust, read_up_to, sse};
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
@@ -190,6 +191,18 @@ pub fn trust_of(endpoint: &Endpoint) -> Trust {
         Some(file) => Trust::Also(file.clone()),
         None => Trust::Usual,
     }
+}
+
+/// The reply that a stream's bytes amount to, if any. This is the way in for `fuzz/`.
+pub async fn assemble(
+    style: ApiStyle,
+    chunks: Vec<Vec<u8>>,
+    request: &Request,
+    progress: Progress<'_>,
+) -> Option<Completion> {
+    let (events, mut draft) = (sse::events(stream::iter(chunks).map(Ok)), Draft::new(progress));
+    read_events(events, &mut *dialect::of(style).decoder(), &mut draft).await.ok()?;
+    draft.finish(request).ok()
 }
 
 async fn read_events(

@@ -22,7 +22,7 @@ use std::sync::Arc;
 pub use catalog::ModelInfo;
 pub use client::Client;
 pub use failure::{Failure, FailureKind};
-pub use line::trust_of;
+pub use line::{assemble, trust_of};
 
 use crate::protocol::{Event, Message, Reply, ToolSpec, Usage};
 
