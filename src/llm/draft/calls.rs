@@ -20,6 +20,7 @@ pub struct CallPiece<'a> {
 pub struct Calls {
     open: Vec<(Option<i64>, ToolCall)>,
     bytes: usize,
+    passed: usize,
 }
 
 impl Calls {
@@ -29,6 +30,13 @@ impl Calls {
 
     pub fn bytes(&self) -> usize {
         self.bytes
+    }
+
+    /// Gives each call once, when a later one has begun. It may yet turn out otherwise.
+    pub fn next_passed(&mut self) -> Option<&ToolCall> {
+        self.open.get(self.passed + 1)?;
+        self.passed += 1;
+        Some(&self.open[self.passed - 1].1)
     }
 
     pub fn first_id(&self) -> Option<&str> {

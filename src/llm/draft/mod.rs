@@ -135,6 +135,9 @@ impl<'a> Draft<'a> {
                 MAX_REPLY_BYTES >> 20
             )));
         }
+        while let Some(call) = self.calls.next_passed() {
+            (self.progress)(Event::Foreseen(call.clone()));
+        }
         Ok(())
     }
 
