@@ -17,10 +17,13 @@ use super::narrator::{Narrator, Thread};
 use super::rpc::{Peer, Request};
 use super::{prompt, questions};
 use crate::config::Config;
-use crate::protocol::{Answer, Command, Event, Mode, Outcome, StopReason, UserMessage};
+use crate::protocol::{
+    Answer, Command, Event, Mode, Outcome, StopReason, UserMessage, prompt_title,
+};
 use crate::session::Session;
 use crate::store;
 
+const TITLE_COLUMNS: usize = 80;
 const MODES: [(Mode, &str, &str); 4] = [
     (Mode::Plan, "Plan", "Reads and plans, and changes nothing"),
     (Mode::Ask, "Ask", "Asks before each edit and command"),
@@ -43,6 +46,7 @@ pub struct Conversation {
     session: Session,
     config: Arc<Config>,
     narrator: Narrator,
+    is_untitled: bool,
     running: Option<Job>,
     waiting: VecDeque<(Request, UserMessage)>,
     /// The id of the question that is before the user, and their answer, or None to stop the turn.
@@ -57,7 +61,8 @@ struct Job {
 impl Conversation {
     pub fn new(Opened { id, session, config }: Opened, peer: Peer, editor: Abilities) -> Self {
         let narrator = Narrator::new(Thread { id, peer, editor }, config.clone());
-        Self { session, config, narrator, running: None, waiting: VecDeque::new(), asking: None }
+        let (is_untitled, waiting) = (session.earlier_messages.is_empty(), VecDeque::new());
+        Self { session, config, narrator, is_untitled, running: None, waiting, asking: None }
     }
 
     /// Answers `opening`, serves the session and closes it. Returns the request to close it, if any.
@@ -164,7 +169,14 @@ impl Conversation {
             && let Some((request, message)) = self.waiting.pop_front()
         {
             self.narrator.begin_turn();
-            self.session.send(Command::from_input(message, &self.session.actions));
+            let command = Command::from_input(message, &self.session.actions);
+            if let Command::Prompt(prompt) = &command
+                && std::mem::take(&mut self.is_untitled)
+            {
+                let title = prompt_title(&prompt.text, TITLE_COLUMNS);
+                self.narrator.update("session_info_update", json!({"title": title}));
+            }
+            self.session.send(command);
             self.running = Some(Job { request, is_cancelled: false });
         }
     }

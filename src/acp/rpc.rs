@@ -66,14 +66,16 @@ impl Request {
     }
 
     pub fn answer(mut self, result: Result<Value>) {
-        self.peer.take().into_iter().for_each(|peer| peer.respond(&self.id, &result));
+        if let Some(peer) = self.peer.take() {
+            peer.respond(&self.id, result);
+        }
     }
 }
 
 impl Drop for Request {
     fn drop(&mut self) {
         if let Some(peer) = self.peer.take() {
-            peer.respond(&self.id, &Err(Code::Cancelled.because("the session has closed")));
+            peer.respond(&self.id, Err(Code::Cancelled.because("the session has closed")));
         }
     }
 }
@@ -105,12 +107,14 @@ impl Peer {
         Self(Arc::new(Shared { output, requests_made: 0.into(), awaited: Mutex::default() }))
     }
 
-    pub fn notify(&self, method: &str, params: Value) {
+    pub fn notify(&self, method: &str, mut params: Value) {
+        drop_nulls(&mut params);
         self.send(format!(r#""method":"{method}","params":{params}"#));
     }
 
     /// None if the editor responds with an error.
-    pub async fn request(&self, method: &str, params: Value) -> Option<Value> {
+    pub async fn request(&self, method: &str, mut params: Value) -> Option<Value> {
+        drop_nulls(&mut params);
         let id = self.0.requests_made.fetch_add(1, Ordering::Relaxed) + 1;
         let (sender, response) = oneshot::channel();
         self.0.awaited.lock().insert(id, sender);
@@ -119,9 +123,12 @@ impl Peer {
         response.await.ok().flatten()
     }
 
-    fn respond(&self, id: &Value, result: &Result<Value>) {
+    fn respond(&self, id: &Value, result: Result<Value>) {
         self.send(match result {
-            Ok(result) => format!(r#""id":{id},"result":{result}"#),
+            Ok(mut result) => {
+                drop_nulls(&mut result);
+                format!(r#""id":{id},"result":{result}"#)
+            }
             Err(error) => {
                 let usual =
                     if error.is::<Unconfigured>() { Code::NeedsKey } else { Code::Internal };
@@ -151,7 +158,7 @@ impl Peer {
                 .map_err(|error| Code::NotJson.because(format!("the line is not JSON: {error}"))),
         };
         parsed.and_then(|message| self.sort(message)).unwrap_or_else(|fault| {
-            self.respond(&id_at_start(text).unwrap_or_default(), &Err(fault));
+            self.respond(&id_at_start(text).unwrap_or_default(), Err(fault));
             None
         })
     }
@@ -159,8 +166,7 @@ impl Peer {
     fn sort(&self, message: Value) -> Result<Option<Incoming>> {
         let fault = || Code::NoRequest.because("expected one request, notification or response");
         let Value::Object(mut message) = message else { return Err(fault()) };
-        let params = message.remove("params").filter(|params| !params.is_null());
-        let params = params.unwrap_or_else(|| json!({}));
+        let params = message.remove("params").filter(Value::is_object).unwrap_or_else(|| json!({}));
         Ok(match (message.remove("id"), message.remove("method")) {
             (Some(id), Some(Value::String(method))) => {
                 Some(Incoming::Request(Request { id, method, params, peer: Some(self.clone()) }))
@@ -173,6 +179,18 @@ impl Peer {
             }
             _ => return Err(fault()),
         })
+    }
+}
+
+/// The protocol lets a field be null or missing, but in Neovim's Lua a null counts as a value.
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
     }
 }
 

@@ -55,7 +55,7 @@ fn a_change_comes_as_the_whole_text_before_and_after() {
     let diff = json!({"type": "diff", "path": file, "oldText": old, "newText": new});
     assert_eq!(cards[1]["content"], json!([diff]));
     assert_eq!(cards[1]["locations"], json!([{"path": file, "line": 20}]));
-    let diff = json!({"type": "diff", "path": world.path("b"), "oldText": null, "newText": "new"});
+    let diff = json!({"type": "diff", "path": world.path("b"), "newText": "new"});
     assert_eq!(cards[2]["content"], json!([diff]));
 }
 

@@ -28,6 +28,21 @@ fn thoughts_and_text_stream_before_the_reply_ends() {
 }
 
 #[test]
+fn the_editor_is_told_the_title_and_how_full_the_window_is() {
+    let (world, provider) = (World::new(), model([Reply::text("ok").using(5000, 10)]));
+    world.settings(json!({"contextWindow": 64000}));
+    let (mut editor, session) = Editor::in_session(&world, &provider, "ask");
+    editor.turn(&session, "first\nprompt");
+    let usage = editor.updates("usage_update").pop().unwrap();
+    assert!((5000..5100).contains(&usage["used"].as_u64().unwrap()), "{usage}");
+    assert_eq!(usage["size"], 64000);
+    editor.turn(&session, "second");
+    let titles: Vec<_> =
+        editor.updates("session_info_update").iter().map(|it| string(&it["title"])).collect();
+    assert_eq!(titles, ["first prompt"]);
+}
+
+#[test]
 fn mentions_stay_in_the_sentence_and_their_content_follows() {
     let (world, provider) = (World::new(), model([]));
     world.write("linked 文.txt", "not sent");
