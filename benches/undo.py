@@ -23,8 +23,9 @@ from model import Model, Reply, Request
 AGENT = Path(os.environ.get("AGENT", "target/release/agent")).resolve()
 RUNS = 7
 THINKING_S = 1.0
-COMMAND = Reply(calls=[("bash", {"command": "true"})])
-READ = Reply(calls=[("list_files", {})])
+# Nothing is scanned around a command that provably only reads, and this one does not.
+COMMAND = Reply(calls=[("bash", {"command": "umask 22"})])
+READ = Reply(calls=[("list_files", {}), ("bash", {"command": "ls"})])
 Row = tuple[str, str, str]
 
 
@@ -86,7 +87,7 @@ def measure(project: Path, home: Path, in_git: bool) -> list[Row]:
             return (f"{name}, {kind}", f"{ms:.0f} ms", "")
         return (f"{name}, {kind}", f"{ms:.0f} ms, {ms / status:.2f} × git status", "1.5 ×")
 
-    steps = [Reply(calls=[("bash", {"command": f"echo {n}"})]) for n in range(20)]
+    steps = [Reply(calls=[("bash", {"command": f"umask {n:o}"})]) for n in range(20)]
     thought = turn(project, home, steps, THINKING_S).steps
     with tempfile.NamedTemporaryFile(dir=project, prefix="undo-benchmark-") as scratch:
         steps = [Reply(calls=[("bash", {"command": f"echo {n} >> {Path(scratch.name).name}"})])

@@ -5,6 +5,7 @@ mod rewind;
 mod watch;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -18,6 +19,7 @@ use crate::agent::{Agent, Call, Effect, NextModel, NextTool, Output, Rail, Turn}
 use crate::config::Places;
 use crate::llm::Completion;
 use crate::os::files::real_path;
+use crate::permission::shell::Script;
 use crate::protocol::{Message, Outcome, UserMessage, prompt_title};
 use crate::snapshot::{Recorder, Snapshots};
 use crate::text;
@@ -54,6 +56,15 @@ impl Snapshotting {
 
     fn watch(&self) -> Option<Arc<Watch>> {
         self.watch.lock().clone()
+    }
+
+    /// Such a command waits for no scan, and what changes while it runs is the user's.
+    fn only_reads(&self, call: &Call<'_>, command: &str, cwd: &Path) -> bool {
+        // The grammar is bash's.
+        let is_usual_shell = call.arguments["shell_type"].is_null();
+        !self.has_hooks
+            && is_usual_shell
+            && Script::parse(command, cwd, &self.places.home).only_reads()
     }
 
     async fn end_command(&self, id: &str) {
@@ -104,6 +115,7 @@ impl Rail for Snapshotting {
         for effect in effects {
             match effect {
                 Effect::Write(path) => written.push(real_path(&path)),
+                Effect::Run { command, cwd, .. } if self.only_reads(call, &command, &cwd) => {}
                 Effect::Run { .. } | Effect::External { read_only: false, .. } => {
                     may_change_anything = true;
                 }

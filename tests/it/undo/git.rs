@@ -18,7 +18,7 @@ fn a_large_tree_is_borrowed_and_the_repository_is_not_touched() {
     let world = repository("echo kept > a; mkdir out; echo tracked > out/t; echo out > .gitignore");
     shell(&world, "echo uncommitted >> a; echo untracked > b");
     let repository = picture_of(&world.path(".git"));
-    turn(&world, "true");
+    turn(&world, NO_CHANGE);
     assert!(stored_bytes(&world) < 100_000);
     assert_reversible(&world, "rm -r a b bulk1 out");
     assert_eq!(picture_of(&world.path(".git")), repository);

@@ -29,7 +29,7 @@ fn small_ignored_files_are_covered_and_the_rest_is_named() {
 #[test]
 fn the_file_tools_are_covered_in_ignored_folders() {
     let world = project("echo out > .gitignore; mkdir out; echo old > out/a");
-    turn_with(&world, &[], [Reply::bash("true"), read("out/a"), edit("out/a", "old", "new")]);
+    turn_with(&world, &[], [Reply::bash(NO_CHANGE), read("out/a"), edit("out/a", "old", "new")]);
     undo(&world);
     assert_eq!(world.read("out/a"), "old\n");
 }
@@ -59,7 +59,7 @@ fn a_huge_tree_is_not_copied() {
             fs::hard_link(original, world.path(&n.to_string())).unwrap();
         }
     }
-    assert_has(&turn(&world, "true")["notes"].to_string(), "too many files");
+    assert_has(&turn(&world, NO_CHANGE)["notes"].to_string(), "too many files");
     assert_lacks(&format!("{:?}", picture_of(&world.path(STORE))), "not to be copied");
 }
 
@@ -113,7 +113,7 @@ fn a_tree_over_the_cap_is_copied_smallest_first() {
 #[test]
 fn a_workspace_inside_the_project_is_not_snapshotted() {
     let world = project("mkdir -p data/snapshots");
-    let run = turn_with(&world, &["-w", "data"], [Reply::bash("touch a"), Reply::bash("true")]);
+    let run = turn_with(&world, &["-w", "data"], [Reply::bash("touch a"), Reply::bash(NO_CHANGE)]);
     assert_eq!(files_on(&run.json()["receipt"]), ["added a"]);
 }
 
@@ -122,7 +122,11 @@ fn reading_in_a_folder_that_is_no_repository_copies_nothing() {
     let world = project("echo letter > a");
     let provider = Provider::answering(|request| {
         let_files_age();
-        if request.contents("tool").is_empty() { read("a") } else { Reply::text("done") }
+        match request.contents("tool").len() {
+            0 => read("a"),
+            1 => Reply::bash("ls -l; grep -r letter . | head"),
+            _ => Reply::text("done"),
+        }
     });
     world.run(&provider, &["run", "go"]).expect_code(0);
     assert!(!world.path(STORE).exists());

@@ -23,6 +23,8 @@ use crate::support::*;
 /// Each path's type and mode, and its bytes or target.
 type Picture = BTreeMap<PathBuf, (String, String)>;
 
+/// Changes nothing, though its text does not show that.
+const NO_CHANGE: &str = "sh -c :";
 /// Makes a project large enough to be watched, so that a look lists only what has changed.
 const MANY_FILES: &str = "mkdir many; (cd many; touch $(seq 200))";
 

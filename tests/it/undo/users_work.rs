@@ -51,7 +51,7 @@ fn a_save_between_tools_is_the_users() {
             &world,
             vec![
                 ("echo user > early", Reply::bash("echo agent | tee agents both")),
-                ("echo user | tee middle new", Reply::bash("true")),
+                ("echo user | tee middle new", Reply::bash(NO_CHANGE)),
                 ("echo user | tee late both", Reply::text("done")),
             ],
         );
@@ -76,7 +76,7 @@ fn a_save_that_the_agent_then_changes_is_what_undo_goes_back_to() {
             ("", Reply::text("done")),
         ];
         // The second turn's first scan is taken while the model thinks.
-        turn(&world, "true");
+        turn(&world, NO_CHANGE);
         let files = files_on(&turn_beside_user(&world, steps));
         assert_eq!(
             files,
@@ -95,13 +95,23 @@ fn what_the_user_deletes_after_a_command_stays_deleted() {
         let world = project(&format!("mkdir -p d/e; touch d/agents d/e/f d/middle d/late; {more}"));
         let steps = vec![
             ("", Reply::bash("rm d/agents")),
-            ("rm -r d/middle d/e", Reply::bash("true")),
+            ("rm -r d/middle d/e", Reply::bash(NO_CHANGE)),
             ("rm d/late", Reply::text("done")),
         ];
         assert_eq!(files_on(&turn_beside_user(&world, steps)), ["deleted d/agents"]);
         undo(&world);
         assert_eq!(shell(&world, "ls d"), "agents\n");
     }
+}
+
+#[test]
+fn a_save_while_a_command_only_reads_is_the_users() {
+    let world = project("mkfifo ../pipe; echo 0 > a");
+    let save = "(exec 3> ../pipe; echo user > a) &";
+    let steps = vec![(save, Reply::bash("cat ../pipe")), ("", Reply::text("done"))];
+    let receipt = turn_beside_user(&world, steps);
+    assert_eq!(world.read("a"), "user\n");
+    assert_eq!(receipt["files"], json!([]));
 }
 
 #[test]
