@@ -118,6 +118,7 @@ export const CHINESE = {
   "System prompt": "系统提示词",
   "Temperature": "温度",
   "The connection is lost. Trying again…": "连接已断开，正在重试…",
+  "The reply was cut off at its limit of tokens.": "回复达到 token 上限，已被截断。",
   "The server cannot be reached.": "无法连接服务器。",
   "The server refused this token.": "服务器拒绝了这个令牌。",
   "Theme": "主题",

@@ -40,6 +40,7 @@ export class Conversation {
   #outbox = new Outbox();
   #socket = new Socket(this);
   #sessionId = "";
+  #pickedModel = "";
   #lostTimer = 0;
   /** The slash command that is running. */
   #action = "";
@@ -121,10 +122,10 @@ export class Conversation {
         break;
       case "status":
         this.#setStatus(frame.status);
+        this.#pickedModel &&= frame.status.model;
         break;
       case "ack":
-        if (this.status && frame.action === "switch_model") this.status.model = frame.model;
-        break;
+        return void (this.#pickedModel = frame.model);
       case "approval_request":
       case "question_request":
         this.#ask(frame);
@@ -155,13 +156,14 @@ export class Conversation {
 
   /** @param {Frame<"session">} frame */
   #open(frame) {
-    const model = this.status?.model;
+    const model = this.#pickedModel;
+    // Another page may have deleted ours, so that the server began a new one.
+    if (frame.session_id !== this.id) [this.id, this.#feed] = ["", showHistory([])];
     Object.assign(this, { isOpen: true, fault: "", isRunning: frame.running, workspace: frame.workspace });
     this.#sessionId = frame.session_id;
     this.#setStatus(frame.status);
     // A switch of model lasts only as long as its connection.
     if (model && model !== frame.status.model) this.send({ type: "switch_model", model });
-    if (!this.id) this.#feed = showHistory([]);
     this.#closeRequests();
     clearActivity();
     this.owner.composer.completion.actions = frame.actions;
@@ -193,6 +195,7 @@ export class Conversation {
     this.#feed.endTurn();
     this.#closeRequests();
     if (frame.finish_reason === "cancelled") this.#feed.add(notice("info", t("Stopped.")));
+    if (frame.truncated) this.#feed.add(notice("warning", t("The reply was cut off at its limit of tokens.")));
     // A rewind takes messages back, so the history is fetched anew.
     if (this.#action === "/rewind" && this.#reports.length) this.opened();
     if (this.#action === "/undo" && frame.finish_reason === "stop") {

@@ -43,13 +43,13 @@ function addressOf(id) {
   return id ? `#c=${encodeURIComponent(id)}` : "/";
 }
 
-/** @param {{id?: string, workspace?: string}} start */
+/** @param {{id?: string, workspace?: string, mode?: Mode}} start */
 function show(start) {
   current?.leave();
   shownId = start.id ?? "";
   title = "";
   const mode = /** @type {Mode?} */ (sessionStorage.getItem(`mode ${shownId}`)) ?? undefined;
-  current = new Conversation(owner, { ...start, mode });
+  current = new Conversation(owner, { mode, ...start });
   composer.switchTo(shownId);
   sidebar.refresh();
   draw();
@@ -58,7 +58,8 @@ function show(start) {
 /** @param {string} [workspace] */
 function startNew(workspace) {
   if (current.id) history.pushState(null, "", addressOf(""));
-  show({ workspace });
+  // A mode that was picked for a conversation not yet begun still holds.
+  show({ workspace, mode: current.id ? undefined : current.mode });
 }
 
 function draw() {

@@ -15,7 +15,8 @@ export class Outbox {
 
   /** The message with this text has arrived. @param {string} text @returns {Draft | undefined} */
   confirm(text) {
-    const at = this.#waiting.findIndex((draft) => draft.text === text);
+    // The server respaces a slash command.
+    const at = this.#waiting.findIndex((draft) => draft.text.replace(/\s/, " ") === text.replace(/\s/, " "));
     const [arrived] = at < 0 ? [] : this.#waiting.splice(at, 1);
     arrived?.element.remove();
     return arrived;

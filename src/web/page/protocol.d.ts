@@ -94,7 +94,7 @@ type Fields = {
   ack: { action: string; model: string };
   cancelled: object;
   error: { message: string; code: string };
-  done: Ending & { finish_reason: "stop" | "cancelled" | "error" };
+  done: Ending & { finish_reason: "stop" | "cancelled" | "error"; truncated?: boolean };
 };
 
 export type Frame<T extends keyof Fields = keyof Fields> = {
