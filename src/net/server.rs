@@ -1,6 +1,7 @@
 //! An `agent web` server, as its clients reach it.
 
 use anyhow::{Context, Result, bail, ensure};
+use futures_util::TryStreamExt;
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde_json::Value;
 use url::Url;
@@ -58,7 +59,6 @@ impl Server {
 
     /// A refusal becomes an error in the server's own words.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
-        use futures_util::TryStreamExt;
         let name = self.name();
         let response =
             request.send().await.map_err(reqwest::Error::without_url).with_context(|| {

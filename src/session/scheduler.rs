@@ -83,11 +83,8 @@ impl Scheduler {
 
     pub fn start(&self, report: impl Fn(Level, String) + Send + Sync + 'static) {
         let (this, report): (_, Report) = (self.clone(), Arc::new(report));
-        self.tasks.spawn(async move {
-            if let Some(Err(error)) = this.stop.run_until_cancelled(this.keep_time(&report)).await {
-                report(Level::Warning, format!("scheduled jobs will not run: {error:#}"));
-            }
-        });
+        self.tasks
+            .spawn(async move { this.stop.run_until_cancelled(this.keep_time(&report)).await });
     }
 
     /// The jobs may have changed.
@@ -102,26 +99,35 @@ impl Scheduler {
         self.tasks.wait().await;
     }
 
-    async fn keep_time(&self, report: &Report) -> Result<()> {
-        let timetable = Timetable::new(&self.config.places);
+    /// A fault is told once. The file may be mended, so it does not end the watch.
+    async fn keep_time(&self, report: &Report) {
+        let mut told = None;
         loop {
-            for claim in timetable.claim_due(Timestamp::now())? {
-                let (this, report) = (self.clone(), report.clone());
-                self.tasks.spawn(async move {
-                    let name = claim.job.name.clone();
-                    match run_job(&this.config, claim, &this.stop).await {
-                        Ok(run) => report(Level::Info, format!("Job \"{name}\": {run}")),
-                        Err(error) => report(Level::Warning, format!("job \"{name}\": {error:#}")),
-                    }
-                });
-            }
-            let until = |due: Timestamp| {
-                due.duration_since(Timestamp::now()).try_into().unwrap_or_default()
-            };
-            let sleep =
-                timetable.next_due()?.map_or(Duration::MAX, |due| LONGEST_SLEEP.min(until(due)));
+            let sleep = self.fire_due(report);
+            let fault = sleep.as_ref().err().map(|e| format!("scheduled jobs cannot run: {e:#}"));
+            fault.iter().filter(|_| fault != told).for_each(|f| report(Level::Warning, f.clone()));
+            told = fault;
+            let sleep = sleep.unwrap_or(LONGEST_SLEEP);
             let _ = tokio::time::timeout(sleep, self.changed.notified()).await;
         }
+    }
+
+    /// Returns how long to sleep.
+    fn fire_due(&self, report: &Report) -> Result<Duration> {
+        let timetable = Timetable::new(&self.config.places);
+        for claim in timetable.claim_due(Timestamp::now())? {
+            let (this, report) = (self.clone(), report.clone());
+            self.tasks.spawn(async move {
+                let name = claim.job.name.clone();
+                match run_job(&this.config, claim, &this.stop).await {
+                    Ok(run) => report(Level::Info, format!("Job \"{name}\": {run}")),
+                    Err(error) => report(Level::Warning, format!("job \"{name}\": {error:#}")),
+                }
+            });
+        }
+        let until =
+            |due: Timestamp| due.duration_since(Timestamp::now()).try_into().unwrap_or_default();
+        Ok(timetable.next_due()?.map_or(Duration::MAX, |due| LONGEST_SLEEP.min(until(due))))
     }
 }
 

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 
 use super::{Call, bad, ok, wait};
 use crate::agent::History;
-use crate::protocol::Message;
+use crate::protocol::{Message, Usage};
+use crate::rails::tokens;
 use crate::store::{self, Search, Store, Summary};
 use crate::text::one_line;
 use crate::web::http::{Refusal, Response, reply};
@@ -28,7 +29,7 @@ pub struct Digest {
     messages: usize,
     calls: usize,
     defects: usize,
-    usage: crate::protocol::Usage,
+    usage: Usage,
 }
 
 pub fn list(call: &Call<'_>) -> Result<Response> {
@@ -143,6 +144,6 @@ fn digest(Summary { header, updated_at }: &Summary, store: &dyn Store) -> Digest
         messages: conversation.messages().count(),
         calls: results.count(),
         defects: conversation.warnings.len(),
-        usage: History::from_iter(conversation.entries).kept("usage").unwrap_or_default(),
+        usage: tokens::total_in(&History::from_iter(conversation.entries)),
     }
 }

@@ -4,13 +4,17 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value, json};
 
 use super::{Call, bad, mcp_servers, ok};
-use crate::config::{Config, PRESETS, Source, Unconfigured, read_json};
+use crate::config::{Config, PRESETS, Source, Thinking, USUAL_MAX_TOKENS, Unconfigured, read_json};
 use crate::definitions;
 use crate::mcp::config::Scope;
 use crate::os::files::write_private;
 use crate::protocol::Mode;
+use crate::rails::iterations;
+use crate::text;
+use crate::tools::web::{USUAL_CHARS, USUAL_RESULTS};
 use crate::web::http::Response;
-use crate::web::{USUAL_ADDRESS, USUAL_PORT, address_in};
+use crate::web::socket::shapes::MAX_RESULT_BYTES;
+use crate::web::{Gate, USUAL_ADDRESS, USUAL_PORT, address_in};
 
 /// The fields that are settings. `baseUrl` is `apiBase`.
 const WRITABLE: &str = "baseUrl provider model apiKey thinking temperature maxTokens maxIterations \
@@ -42,10 +46,10 @@ fn view(config: &Config) -> Result<Value> {
         "provider": set_or("provider", json!(""))?,
         "model": endpoint.as_ref().map(|at| at.model.clone()).or_else(|| shown("model")).unwrap_or_default(),
         "apiKey": mask(key.as_ref().map_or("", |key| key.expose())),
-        "thinking": settings.get("thinking")?.map(crate::config::Thinking::name),
+        "thinking": settings.get("thinking")?.map(Thinking::name),
         "temperature": settings.get::<f64>("temperature")?,
-        "maxTokens": number_or("maxTokens", crate::config::USUAL_MAX_TOKENS)?,
-        "maxIterations": number_or("maxIterations", crate::rails::iterations::USUAL_LIMIT.into())?,
+        "maxTokens": number_or("maxTokens", USUAL_MAX_TOKENS)?,
+        "maxIterations": number_or("maxIterations", iterations::USUAL_LIMIT.into())?,
         "mode": settings.get::<Mode>("mode")?.unwrap_or_default(),
         "systemPrompt": set_or("systemPrompt", json!(""))?,
         "theme": set_or("theme", json!(THEMES[0]))?,
@@ -56,10 +60,10 @@ fn view(config: &Config) -> Result<Value> {
         "enabledSkills": Vec::from_iter(skills.iter().map(|skill| &skill.name)),
         "providers": Vec::from_iter(PRESETS.iter().map(|preset| preset.name)),
         "enabledPlugins": [],
-        "toolResultMaxChars": crate::web::socket::shapes::MAX_RESULT_BYTES,
+        "toolResultMaxChars": MAX_RESULT_BYTES,
         "webSearchProvider": searches,
-        "webSearchMaxResults": crate::tools::web::USUAL_RESULTS,
-        "webFetchMaxChars": crate::tools::web::USUAL_CHARS,
+        "webSearchMaxResults": USUAL_RESULTS,
+        "webFetchMaxChars": USUAL_CHARS,
         "compactThreshold": null,
         "compactKeep": null,
     });
@@ -75,7 +79,7 @@ fn mask(key: &str) -> String {
     match key.len() {
         0 => String::new(),
         1..20 => MASK.into(),
-        _ => format!("{}{MASK}{}", crate::text::head(key, 4), crate::text::tail(key, 4)),
+        _ => format!("{}{MASK}{}", text::head(key, 4), text::tail(key, 4)),
     }
 }
 
@@ -103,7 +107,7 @@ pub fn change(call: &Call<'_>) -> Result<Response> {
             let is_on =
                 value.as_bool().ok_or_else(|| bad(format!("\"{field}\" is true or false")))?;
             switch_tool(&mut saved, tool, is_on);
-        } else if !crate::text::is_among(&field, WRITABLE) {
+        } else if !text::is_among(&field, WRITABLE) {
             notes.push(format!("{field} cannot be changed."));
         } else {
             match config.settings.source(key) {
@@ -125,7 +129,7 @@ pub fn change(call: &Call<'_>) -> Result<Response> {
     {
         notes.push("The saved key now goes to the new address.".into());
     }
-    let moves_endpoint = changes.keys().any(|key| crate::text::is_among(key, OF_ENDPOINT));
+    let moves_endpoint = changes.keys().any(|key| text::is_among(key, OF_ENDPOINT));
     call.hub.config_with(changes).and_then(|config| check(&config)).map_err(refuse)?;
     if saved != old {
         write_private(&file, format!("{:#}\n", Value::Object(saved)).as_bytes())
@@ -164,7 +168,7 @@ fn check(config: &Config) -> Result<()> {
     settings.at_least("maxIterations", 1_u32)?;
     settings.get::<u16>("webPort")?;
     address_in(settings.get("webBindAddr")?)?;
-    crate::web::Gate::new(settings.get("webAuthToken")?, &[])?;
+    Gate::new(settings.get("webAuthToken")?, &[])?;
     settings.get::<String>("systemPrompt")?;
     let theme = settings.get::<String>("theme")?;
     ensure!(

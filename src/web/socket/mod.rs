@@ -15,7 +15,6 @@ use futures_util::{SinkExt, StreamExt};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use serde::Deserialize;
-use serde_json::Value;
 use strum::VariantNames;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 use tokio_tungstenite::WebSocketStream;
@@ -134,9 +133,10 @@ impl Connection {
         };
         let Some(Following { narrator, .. }) = &mut self.following else { return };
         if batch.is_empty() {
-            // It was deleted, or the server is stopping.
+            // It has closed. The next `chat` opens it again, unless it was deleted.
             self.is_over = narrator.is_none();
-            (self.following, self.terms.start) = (None, Start::New);
+            self.terms.start = Start::Resume(self.ids().session_id);
+            self.following = None;
             return;
         }
         for (number, happening) in batch {
@@ -157,7 +157,11 @@ async fn next_batch(following: &mut Option<Following>) -> Option<Vec<(u64, Happe
 
 /// None for a frame of an unknown type.
 fn parse(text: &str) -> serde_json::Result<Option<Inbound>> {
-    let frame: Value = serde_json::from_str(text)?;
-    let is_known = frame["type"].as_str().is_some_and(|name| FRAMES_IN.contains(&name));
-    is_known.then(|| Inbound::deserialize(frame)).transpose()
+    #[derive(Deserialize)]
+    struct Typed {
+        r#type: Option<String>,
+    }
+    let Typed { r#type } = serde_json::from_str(text)?;
+    let is_known = r#type.is_some_and(|name| FRAMES_IN.contains(&&*name));
+    is_known.then(|| serde_json::from_str(text)).transpose()
 }

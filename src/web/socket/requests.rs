@@ -62,10 +62,15 @@ impl Connection {
 
     /// The one that is followed, which is opened if need be.
     async fn conversation(&mut self) -> Result<Arc<Conversation>> {
-        match self.followed() {
-            Some(conversation) => Ok(conversation),
-            None => Ok(self.follow(self.hub.open(&self.terms, Origin::Host).await?, false)),
+        if let Some(conversation) = self.followed() {
+            return Ok(conversation);
         }
+        let mut opened = self.hub.open(&self.terms, Origin::Host).await;
+        if opened.as_ref().is_err_and(|error| error.is::<UnknownConversation>()) {
+            self.terms.start = Start::New;
+            opened = self.hub.open(&self.terms, Origin::Host).await;
+        }
+        Ok(self.follow(opened?, false))
     }
 
     fn follow(&mut self, conversation: Arc<Conversation>, with_history: bool) -> Arc<Conversation> {
@@ -90,15 +95,17 @@ impl Connection {
         self.leave(Start::Resume(id.clone()), None, mode);
         match self.hub.open(&self.terms, Origin::Host).await {
             Ok(conversation) => {
-                self.follow(conversation, true);
-                Ok(())
+                let conversation = self.follow(conversation, true);
+                // It may have been open already, on another model.
+                if self.terms.choice.is_empty() {
+                    Ok(())
+                } else {
+                    conversation.choose(&self.terms.choice)
+                }
             }
             Err(error) => {
                 let saved = self.hub.saved(&id).await.map(|saved| saved.history.messages().clone());
                 tell_history(&id, saved.as_deref().map_or(&[], Vec::as_slice), &mut self.out);
-                if error.is::<UnknownConversation>() {
-                    self.terms.start = Start::New;
-                }
                 Err(error)
             }
         }
@@ -193,8 +200,7 @@ impl Connection {
     async fn switch_model(&mut self, choice: ModelChoice) -> Result<()> {
         ensure!(!choice.is_empty(), "name a model");
         let conversation = self.conversation_for(&choice).await?;
-        let endpoint = conversation.config.endpoint_for(&choice, conversation.endpoint())?;
-        conversation.set_model(Model::Chosen, Some(endpoint));
+        conversation.choose(&choice)?;
         self.terms.choice.update(choice);
         self.out.add(Kind::Ack, acknowledgement("switch_model", &conversation));
         Ok(())

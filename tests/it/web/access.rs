@@ -47,6 +47,11 @@ fn the_token_is_in_a_private_file_that_no_tool_reveals() {
     service.connect().chat("go");
     assert_has(&provider.tool_results()[0], "[secret]");
     assert_lacks(&provider.last_request().raw, &service.token);
+    let read = Reply::call("read_file", json!({"file_path": file}));
+    let another =
+        Provider::replying([read, Reply::bash(&format!("cat {file}")), Reply::text("ok")]);
+    world.run(&another, &["run", "go"]).expect_code(0);
+    assert_lacks(&another.last_request().raw, &service.token);
     service.process.signal("TERM");
     service.process.finish().expect_code(0);
     assert!(!world.path(&file).exists());
@@ -139,7 +144,7 @@ fn bodies_and_frames_have_limits() {
         client.socket.send(junk.into()).unwrap();
         assert_eq!(client.next()["code"], "bad_frame");
     }
-    for ignored in [json!({"type": "from_the_future"}), json!([]), json!({"type": "chat"})] {
+    for ignored in [json!({"type": "from_the_future"}), json!({}), json!({"type": "chat"})] {
         client.send(ignored);
     }
     client.socket.send(vec![0, 1].into()).unwrap();
