@@ -1,7 +1,13 @@
 use std::time::Duration;
 
-use similar::{ChangeTag, TextDiff};
+use similar::udiff::UnifiedHunkHeader;
+use similar::{DiffTag, DiffableStr, group_diff_ops};
 
+use super::line_edits;
+
+const CONTEXT_LINES: usize = 3;
+
+#[derive(Default)]
 pub struct LineDiff {
     /// Unified-diff hunks, with no file header.
     pub hunks: String,
@@ -9,13 +15,33 @@ pub struct LineDiff {
     pub removed: usize,
 }
 
-/// Past the time limit the diff is still right, only no longer the smallest.
 pub fn diff_lines(old: &str, new: &str) -> LineDiff {
-    let diff = TextDiff::configure().timeout(Duration::from_millis(300)).diff_lines(old, new);
-    let count = |tag| diff.iter_all_changes().filter(|change| change.tag() == tag).count();
-    LineDiff {
-        hunks: diff.unified_diff().to_string(),
-        added: count(ChangeTag::Insert),
-        removed: count(ChangeTag::Delete),
+    let (old, new) = (old.tokenize_lines(), new.tokenize_lines());
+    let mut diff = LineDiff::default();
+    for hunk in group_diff_ops(line_edits(&old, &new, Duration::from_millis(300)), CONTEXT_LINES) {
+        diff.hunks += &format!("{}\n", UnifiedHunkHeader::new(&hunk));
+        for (tag, old_rows, new_rows) in hunk.iter().map(|edit| edit.as_tag_tuple()) {
+            if tag == DiffTag::Equal {
+                diff.show(' ', &old[old_rows]);
+            } else {
+                diff.removed += old_rows.len();
+                diff.added += new_rows.len();
+                diff.show('-', &old[old_rows]);
+                diff.show('+', &new[new_rows]);
+            }
+        }
+    }
+    diff
+}
+
+impl LineDiff {
+    fn show(&mut self, mark: char, lines: &[&str]) {
+        for line in lines {
+            self.hunks.push(mark);
+            self.hunks += line;
+            if !line.ends_with_newline() {
+                self.hunks += "\n\\ No newline at end of file\n";
+            }
+        }
     }
 }

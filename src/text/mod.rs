@@ -2,6 +2,7 @@
 
 mod cut;
 mod diff;
+mod edits;
 mod encoding;
 mod inert;
 mod nearest;
@@ -11,6 +12,7 @@ mod tokens;
 
 pub use cut::{head, one_line, tail, to_width, width};
 pub use diff::{LineDiff, diff_lines};
+pub use edits::{THOROUGH, line_edits, merge_lines};
 pub use encoding::{decode_source, is_binary, source_encoding};
 pub use inert::inert;
 pub use nearest::nearest;

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use anyhow::{Result, bail, ensure};
 use memchr::memmem;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::DiffTag;
 
 use super::change::check_size;
 use super::indentation::Reindenter;
@@ -100,7 +100,7 @@ fn find_loosely(file: &str, old: &str, new: &str, all: bool) -> Result<Vec<Repla
 /// The new lines in the file's style. Those that the edit leaves alone are the file's own.
 fn restyle(old: &[&str], matched: &[&str], new: &[&str], reindenter: &Reindenter) -> String {
     let mut lines = Vec::new();
-    for op in capture_diff_slices(Algorithm::Myers, old, new) {
+    for op in text::line_edits(old, new, text::THOROUGH) {
         match op.as_tag_tuple() {
             (DiffTag::Equal, rows, _) => lines.extend(matched[rows].iter().map(|l| l.to_string())),
             (_, _, rows) => lines.extend(rows.map(|row| reindenter.apply(new[row], row == 0))),

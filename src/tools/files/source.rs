@@ -6,11 +6,10 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
-use similar::{DiffTag, TextDiff};
+use similar::DiffTag;
 
 use crate::text;
 
@@ -78,11 +77,10 @@ impl SourceFile {
         let old = &self.view[range.clone()];
         let old_lines: Vec<_> = old.split_inclusive('\n').collect();
         let new_lines: Vec<_> = new.split_inclusive('\n').collect();
-        let mut config = TextDiff::configure();
-        let diff = config.timeout(Duration::from_secs(2)).diff_slices(&old_lines, &new_lines);
+        let edits = text::line_edits(&old_lines, &new_lines, text::THOROUGH);
         let length = |lines: &[&str]| lines.iter().map(|line| line.len()).sum::<usize>();
         let (mut old_at, mut new_at, mut spans) = (0, 0, Vec::new());
-        for (tag, old_rows, new_rows) in diff.ops().iter().map(|op| op.as_tag_tuple()) {
+        for (tag, old_rows, new_rows) in edits.iter().map(|op| op.as_tag_tuple()) {
             // Lines that pair up are taken singly, so that each keeps its own line end.
             let pieces = if tag == DiffTag::Replace && old_rows.len() == new_rows.len() {
                 old_rows
