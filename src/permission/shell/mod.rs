@@ -5,6 +5,7 @@ mod destructive;
 mod git;
 mod parse;
 mod readers;
+mod syntax;
 mod word;
 
 use std::path::PathBuf;

@@ -76,6 +76,10 @@ fn what_provably_only_reads_needs_no_question() {
         cat <<'END'⏎$(touch marker)⏎END
         ls \⏎  -l
         printf '%s\n' a b; python3 --version
+        echo "$(cat <<'END'⏎it's (so)⏎END⏎)" `pwd` $'a\'b' a#b
+        cat <<-A <<"B C" | wc⏎	$USER⏎	A⏎`touch marker`⏎B C
+        case "$1" in a|b) ls;; (*) pwd ;; esac; time (ls); ! { ls; } 2>&-
+        [ -n "$x" ] && [ "$x" = "$y" ] ||\⏎  until ls; do pwd; done
     "#,
     );
 }
@@ -147,6 +151,15 @@ fn every_part_of_a_command_is_judged() {
         x='a[$(touch marker)]'; [[ $x -eq 1 ]]
         x='-v a[$(touch)]'; [ $x ]
         x='$(touch marker)'; echo ${x@P}
+        x=-v; [ "$x" 'a[$(touch marker)]' ]
+        ls='a[$(touch marker)]'; (\⏎(ls))
+        echo "$\⏎(touch marker)"
+        cat <<END⏎EN\⏎D⏎touch marker⏎END
+        echo $(cat <<'END'⏎END)⏎touch marker⏎END⏎)
+        cat <<END $(⏎touch marker⏎END⏎)
+        echo {PATH}>/dev/null; ls
+        uniq file >&-marker
+        uniq file 99999999999>/dev/null
         cat < /dev/tcp/localhost/80
         echo "unclosed
     "#,
@@ -186,6 +199,9 @@ fn destructive_commands_ask_in_auto_and_the_rest_is_left_to_the_sandbox() {
         cd app && rm -rf ../../project/
         cd missing; rm -rf *
         (cd app); rm -rf *
+        cd app | cat; rm -rf *
+        cd app & rm -rf *
+        f() { [[ -n ${x:-$(rm -rf ~)} ]]; }
         sudo -u root /bin/rm -rf /*
         bash -c 'cd app && rm -rf ..'
         find . -delete
@@ -268,7 +284,7 @@ proptest! {
     #[test]
     fn bash_agrees_with_what_passes_for_read_only(pieces in prop::collection::vec(prop::sample::select(vec![
         "echo ", "touch m", " ", ";", "\n", "'", "\"", "\\", "`", "$(", ")", "#", "$", "{", "}", "|", ">m",
-        "<<E\n", "\nE\n", "<<'E'\n", "\\\n", "x=", "$'", "中",
+        "<<E\n", "\nE\n", "<<'E'\n", "\\\n", "x=", "$'", "中", "(", "&", "<", "$$",
     ]), 1..9)) {
         let (world, text) = (World::new(), format!("echo {}", pieces.concat()));
         if Script::parse(&text, &world.project, &world.home).only_reads() {
