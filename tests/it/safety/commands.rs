@@ -272,7 +272,12 @@ fn other_programs_tools_and_hosts_go_by_mode_and_rule() {
 #[test]
 fn huge_and_deep_commands_are_judged_without_a_crash() {
     let bench = Bench::new(Mode::Ask, &[], &[]);
-    for command in ["$(".repeat(5000), "ls && ".repeat(2000) + "touch x", "sudo ".repeat(2000)] {
+    for command in [
+        "$(".repeat(5000),
+        "ls && ".repeat(2000) + "touch x",
+        "sudo ".repeat(2000),
+        "cd a && ".repeat(300) + "ls",
+    ] {
         assert!(bench.verdict(&command).is_some());
     }
 }

@@ -1,5 +1,7 @@
 //! A command that is only assignments, words and redirections.
 
+use std::path::PathBuf;
+
 use super::{Reader, is_in_name, is_own_variable};
 use crate::permission::shell::Command;
 use crate::permission::shell::word::Word;
@@ -7,6 +9,9 @@ use crate::text::is_among;
 
 /// These change what later commands mean.
 const DECLARATIONS: &str = "export declare typeset local readonly unset";
+/// Each later operand is joined to the folder and looked up.
+const MAX_FOLDER_BYTES: usize = 1024;
+const MAX_FOLDER_PARTS: usize = 64;
 
 impl Reader<'_> {
     pub(super) fn simple_command(&mut self) -> Option<()> {
@@ -56,13 +61,17 @@ impl Reader<'_> {
     }
 
     fn change_folder(&mut self, arguments: &[Word]) {
-        let target = match arguments {
+        let mut target = match arguments {
             [] => Some(self.home.to_owned()),
             [word] if word.is_literal() && !word.value.starts_with('-') => {
                 word.path(self.cwd.as_deref())
             }
             _ => None,
         };
+        let is_overlong = |folder: &mut PathBuf| {
+            folder.as_os_str().len() > MAX_FOLDER_BYTES || folder.iter().count() > MAX_FOLDER_PARTS
+        };
+        self.doubt(target.take_if(is_overlong).is_some());
         // After a `cd` that fails, the rest runs where it was.
         if self.rest.starts_with("&&") || target.as_ref().is_none_or(|folder| folder.is_dir()) {
             self.cwd = target;
