@@ -6,6 +6,7 @@ mod chat;
 mod cron;
 mod endpoint;
 mod flags;
+mod manual;
 mod mcp;
 mod run;
 mod sessions;
@@ -74,6 +75,10 @@ enum Task {
     Mcp(mcp::Mcp),
     /// Manage and run scheduled jobs
     Cron(cron::Cron),
+    /// Print a shell's completion script
+    Completions(manual::Completions),
+    /// Print the man page
+    Man,
 }
 
 pub fn main() -> ExitCode {
@@ -113,6 +118,8 @@ async fn dispatch(task: Option<Task>, globals: &Globals) -> Result<StopReason> {
         Some(Task::Trust(task)) => task.execute(globals).await,
         Some(Task::Cron(task)) => task.execute(globals).await,
         Some(Task::Mcp(task)) => task.execute(globals).await,
+        Some(Task::Completions(task)) => task.execute(),
+        Some(Task::Man) => manual::print_man_page(),
     }
 }
 
