@@ -1,42 +1,63 @@
-//! Lays the release binary out so that a run touches few of its pages. Those pages are most of the
-//! agent's memory, and faulting them in is much of its start-up time.
+//! Links the release binary on Linux so that it is small, needs only libc, and a run touches few of
+//! its pages. Those pages are most of the agent's memory, and much of its start-up time.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs, io};
 
 /// Written by `scripts/hot-code.py`. A line that is out of date matches nothing, and does no harm.
 const HOT_CODE: &str = "scripts/hot-code.txt";
+const FOLD_IDENTICAL_CODE: &str = "-Wl,--icf=all";
+const SHARE_STRING_ENDS: &str = "-Wl,-O2";
+const PACK_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
+/// The unwinder, which otherwise comes from `libgcc_s.so`.
+const UNWINDER: &str = "static:-bundle=gcc_eh";
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed={HOT_CODE}");
-    let variable = |name| env::var(name).unwrap_or_default();
-    // Another linker, such as mold, would refuse the script.
-    let is_usual_linker =
-        ["RUSTC_LINKER", "CARGO_ENCODED_RUSTFLAGS", "MOLD_PATH"].map(variable).concat().is_empty();
     let is_native = variable("HOST") == variable("TARGET");
-    let is_gnu_linux = variable("TARGET").ends_with("linux-gnu");
-    if !(variable("PROFILE") == "release" && is_usual_linker && is_native && is_gnu_linux) {
+    if !(variable("PROFILE") == "release" && is_native && variable("HOST").ends_with("linux-gnu")) {
         return Ok(());
     }
-    let script = Path::new(&variable("OUT_DIR")).join("hot-code.ld");
-    fs::write(&script, gathering(&fs::read_to_string(HOT_CODE)?))?;
-    println!("cargo::rustc-link-arg-bins=-T{}", script.display());
-    // An older glibc cannot load packed relocations.
-    if glibc_minor_version().is_some_and(|minor| minor >= 36) {
-        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
+    let script = scratch("layout.ld");
+    fs::write(&script, layout(&fs::read_to_string(HOT_CODE)?))?;
+    let lay_out = format!("-T{}", script.display());
+    for flag in [&lay_out, FOLD_IDENTICAL_CODE, SHARE_STRING_ENDS, PACK_RELOCATIONS] {
+        if works_here(&format!("-Clink-arg={flag}"))? {
+            println!("cargo::rustc-link-arg-bins={flag}");
+        }
+    }
+    if works_here(&format!("-l{UNWINDER}"))? {
+        println!("cargo::rustc-link-lib={UNWINDER}");
     }
     Ok(())
 }
 
-/// A linker script that puts these functions side by side.
-fn gathering(functions: &str) -> String {
+/// A linker script that puts these functions side by side. It also drops SQLite's unwind tables,
+/// since no panic passes through C.
+fn layout(functions: &str) -> String {
     let rule = |function| format!("*(.text.{function} .text.unlikely.{function})\n");
     let rules: String = functions.lines().map(rule).collect();
-    format!("SECTIONS {{ .text.hot : {{\n{rules}}} }} INSERT BEFORE .text;\n")
+    let unused = "/DISCARD/ : { *libsqlite3_sys*(.eh_frame) }";
+    format!("SECTIONS {{ {unused} .text.hot : {{\n{rules}}} }} INSERT BEFORE .text;\n")
 }
 
-fn glibc_minor_version() -> Option<u32> {
-    let said = Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?.stdout;
-    String::from_utf8(said).ok()?.trim().split('.').nth(1)?.parse().ok()
+/// Whether a program built with this flag runs, and unwinds. Linkers differ in what they accept,
+/// and a glibc before 2.36 cannot load packed relocations.
+fn works_here(flag: &str) -> io::Result<bool> {
+    let (source, program) = (scratch("trial.rs"), scratch("trial"));
+    fs::write(&source, "fn main() { std::panic::catch_unwind(|| panic!()).unwrap_err(); }")?;
+    let mut rustc = Command::new(variable("RUSTC"));
+    rustc.arg(source).arg("-o").arg(&program).arg(flag);
+    rustc.args(variable("CARGO_ENCODED_RUSTFLAGS").split_terminator('\x1f'));
+    rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    Ok(rustc.output()?.status.success() && Command::new(program).output()?.status.success())
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_default()
+}
+
+fn scratch(name: &str) -> PathBuf {
+    PathBuf::from(variable("OUT_DIR")).join(name)
 }

@@ -40,16 +40,21 @@ impl TypedTool for AudioMetadata {
         // Only the headers of a local file are read, so it may be of any size.
         let facts = if let Some(Effect::Read(path)) = clip::effects(&self.0, source).pop() {
             let (file, _) = open_regular(&self.0.config.places, &path)?;
-            off_thread(|| describe(BufReader::new(file))).await
+            off_thread(|| describe(&mut BufReader::new(file))).await
         } else {
             let bytes = clip::load(&self.0, call, source, MAX_BYTES).await?;
-            off_thread(|| describe(Cursor::new(bytes))).await
+            off_thread(|| describe(&mut Cursor::new(bytes))).await
         };
         facts.map(Output::text).with_context(|| format!("cannot read {source} as audio"))
     }
 }
 
-fn describe(reader: impl Read + Seek) -> Result<String> {
+/// One type for every source, since each compiles all of lofty's parsers again.
+trait Source: Read + Seek {}
+
+impl<T: Read + Seek> Source for T {}
+
+fn describe(reader: &mut dyn Source) -> Result<String> {
     let options = ParseOptions::new().read_cover_art(false);
     let file = Probe::new(reader).options(options).guess_file_type()?.read()?;
     let (sound, tag) = (file.properties(), file.primary_tag().or(file.first_tag()));
