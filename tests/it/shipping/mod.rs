@@ -1,1 +1,5 @@
-//! Tests of shipping.
+//! Installing, the release archive, completions and the man page.
+
+mod installers;
+mod manual;
+mod package;

@@ -1,0 +1,53 @@
+name: Test
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - system: ubuntu-22.04
+          - system: macos-latest
+          # The other tests need a Unix shell, signals or a pseudo-terminal.
+          - system: windows-latest
+            only: "layers:: text:: shipping::"
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 60
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup update stable
+      - run: cargo clippy --locked --all-targets -- -D warnings
+      - run: cargo test --locked --no-fail-fast -- ${{ matrix.only }}
+      - run: scripts/release.sh
+      - name: Install the archive, run it and remove it
+        if: runner.os != 'Windows'
+        run: |
+          ./install.sh --prefix "$RUNNER_TEMP/prefix" target/dist/agent-*.tar.gz
+          "$RUNNER_TEMP/prefix/bin/openjiuwen" --version
+          ./install.sh --prefix "$RUNNER_TEMP/prefix" --uninstall
+      - name: The same, in Windows PowerShell
+        if: runner.os == 'Windows'
+        shell: powershell
+        run: |
+          ./install.ps1 -Prefix "$env:RUNNER_TEMP/prefix" (Get-Item target/dist/agent-*.tar.gz).FullName
+          & "$env:RUNNER_TEMP/prefix/bin/openjiuwen.exe" --version
+          ./install.ps1 -Prefix "$env:RUNNER_TEMP/prefix" -Uninstall
+      - name: The binary is small and needs only libc
+        if: runner.os == 'Linux'
+        run: scripts/check-binary.sh
+      - uses: actions/upload-artifact@v4
+        with:
+          name: agent-${{ matrix.system }}
+          path: target/dist
