@@ -22,6 +22,9 @@ use crate::text;
 const PIECE_BYTES: usize = 256;
 /// Past this it is cut even with emphasis open.
 const MAX_PIECE_BYTES: usize = 2048;
+/// Laying a line out takes a hundred times its size in memory, so a longer one is never held whole,
+/// not even as a table's row.
+const MAX_LINE_BYTES: usize = 32 << 10;
 
 #[derive(Default)]
 enum Block {
@@ -67,7 +70,7 @@ pub fn last_code_block(text: &str) -> Option<String> {
 impl Markdown {
     /// The rows that `text` settles.
     pub fn push(&mut self, text: &str, columns: usize) -> Vec<Row> {
-        for piece in text.split_inclusive('\n') {
+        for piece in text.split_inclusive('\n').flat_map(in_bearable_parts) {
             let pieces_before = self.partial.len() / PIECE_BYTES;
             self.partial.push_str(piece);
             if piece.ends_with('\n') {
@@ -164,14 +167,19 @@ impl Markdown {
     }
 
     fn settle_start_of_line(&mut self, columns: usize) {
+        let is_overlong = self.partial.len() >= MAX_LINE_BYTES;
+        if is_overlong && matches!(self.block, Block::Header(_) | Block::Table(_)) {
+            self.close_block(columns);
+        }
         let is_prose = match self.block {
-            Block::None => !self.partial.trim_start().starts_with(['|', '`', '~']),
+            Block::None => is_overlong || !self.partial.trim_start().starts_with(['|', '`', '~']),
             Block::Prose(_) => true,
             _ => false,
         };
         let forced = || (self.partial.len() > MAX_PIECE_BYTES).then_some(self.partial.len());
         let cut = is_prose.then(|| inline::last_safe_cut(&self.partial)).flatten();
-        let cut = cut.filter(|cut| *cut > PIECE_BYTES / 2).or_else(forced);
+        let leaves_little = |cut: &usize| self.partial.len() - cut <= MAX_PIECE_BYTES;
+        let cut = cut.filter(|cut| *cut > PIECE_BYTES / 2).filter(leaves_little).or_else(forced);
         let Some(cut) = cut.filter(|_| is_prose) else { return };
         let start: String = self.partial.drain(..cut).collect();
         let (mut prose, text) = match std::mem::take(&mut self.block) {
@@ -190,6 +198,14 @@ impl Markdown {
             self.has_begun = true;
         }
     }
+}
+
+fn in_bearable_parts(mut line: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let part;
+        (part, line) = line.split_at(line.floor_char_boundary(MAX_LINE_BYTES));
+        Some(part).filter(|part| !part.is_empty())
+    })
 }
 
 fn prose_rows(line: &str, columns: usize) -> Vec<Row> {

@@ -6,6 +6,9 @@ use ratatui::text::Span;
 use super::inline;
 use crate::repl::layout::{Row, prefixed, wrap};
 
+/// Characters of no width never fill a row, which is laid out again with each piece.
+const MAX_ROW_BYTES: usize = 8 << 10;
+
 #[derive(Clone, Default)]
 pub struct Prose {
     /// What stands before the next row, and before each one after it.
@@ -52,7 +55,8 @@ impl Prose {
         let mut line = std::mem::take(&mut self.unfinished);
         line.extend(inline::spans(text, self.style));
         let mut rows = wrap(line, columns.saturating_sub(self.indent()));
-        self.unfinished = rows.pop().unwrap_or_default();
+        let bytes = |row: &Row| row.iter().map(|span| span.content.len() + 1).sum::<usize>();
+        self.unfinished = rows.pop_if(|row| bytes(row) < MAX_ROW_BYTES).unwrap_or_default();
         let rows = prefixed(&self.first, &self.rest, rows);
         if !rows.is_empty() {
             self.first.clone_from(&self.rest);

@@ -58,6 +58,20 @@ fn a_broken_file_gives_its_path_line_and_cause() {
 }
 
 #[test]
+fn what_people_write_that_json_lacks_is_named() {
+    for (text, cause) in [
+        ("{\n  // mine\n}", "line 2 column 3; JSON has no comments"),
+        ("```json\n{}\n```", "JSON has no '`' outside"),
+        ("{\"model\": \"通义\"，\"mode\": \"ask\"}", "JSON has no '，' outside"),
+        ("{\"model\": “m”}", "JSON has no '“' outside"),
+    ] {
+        let world = World::new();
+        world.write("~/.openjiuwen/settings.json", text);
+        assert_has(&world.run(&obliging(), &["run", "go"]).expect_code(1).stderr, cause);
+    }
+}
+
+#[test]
 fn a_bad_value_names_where_it_was_set() {
     let (world, provider) = (World::new(), obliging());
     let run = Finished::of(

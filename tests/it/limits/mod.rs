@@ -3,6 +3,7 @@
 
 mod calls;
 mod machine;
+mod markdown;
 mod replies;
 
 use std::process::Command;
