@@ -9,7 +9,7 @@ use super::run::Run;
 use super::stage::Role;
 use super::state::{Progress, Scope};
 use super::worktree::Worktree;
-use crate::protocol::{CommandRun, Stop, StopReason, UserMessage};
+use crate::protocol::{CommandRun, FileChange, Stop, StopReason, UserMessage};
 use crate::rails::verify::{self, Check};
 use crate::session::Session;
 use crate::text;
@@ -17,7 +17,37 @@ use crate::text;
 /// How many paths a message names.
 const MAX_NAMED: usize = 10;
 
+/// After so many tries in a row that change nothing, the implementer is stuck. That is how a gate
+/// looks that cannot pass here, and more of the same would only cost money.
+const IDLE_UNTIL_REVIEW: u32 = 3;
+const IDLE_UNTIL_GIVING_UP: u32 = 5;
+
+/// Why a try does not pass.
+struct Fault {
+    summary: String,
+    /// For the implementer.
+    objections: Vec<String>,
+}
+
+#[derive(PartialEq, Eq)]
+enum Next {
+    Retry,
+    Review,
+    GiveUp,
+}
+
 impl Progress {
+    fn next_step(&self, [alone, reviewed]: [u32; 2]) -> Next {
+        let (is_in_phase_2, has_reviews_left) = (self.tries > alone, self.reviews < reviewed);
+        if self.idle_tries >= IDLE_UNTIL_GIVING_UP || is_in_phase_2 && !has_reviews_left {
+            Next::GiveUp
+        } else if has_reviews_left && (is_in_phase_2 || self.idle_tries >= IDLE_UNTIL_REVIEW) {
+            Next::Review
+        } else {
+            Next::Retry
+        }
+    }
+
     /// Keeps the work of a try that was cut short.
     pub async fn salvage(&mut self, worktree: &Worktree) -> Result<()> {
         if worktree.is_ready() && !self.awaits_gates {
@@ -86,18 +116,19 @@ impl Run {
             if !self.task(index).awaits_gates {
                 self.implement(bench).await?;
             }
-            let (objections, fault) = self.judge(bench).await?;
-            let Some(fault) = fault else { return Ok(()) };
-            let tries = self.task(index).tries;
-            let is_last = tries >= self.settings.max_tries();
-            let advice = match tries > self.settings.retries[0] && !is_last {
-                true => Some(self.review(bench, &objections).await?),
-                false => None,
+            let Some(Fault { summary, mut objections }) = self.judge(bench).await? else {
+                return Ok(());
             };
-            self.task(index).objections = objections.into_iter().chain(advice).collect();
-            ensure!(!is_last, failure(format!("{fault}, after try {tries}")));
             bench.worktree.note_by_products().await?;
-            self.task(index).awaits_gates = false;
+            let next = self.state.tasks()[index].next_step(self.settings.retries);
+            if next == Next::Review {
+                objections.extend(self.review(bench, &objections).await?);
+                self.task(index).reviews += 1;
+            }
+            let task = self.task(index);
+            task.objections = objections;
+            ensure!(next != Next::GiveUp, failure(format!("{summary}, after try {}", task.tries)));
+            task.awaits_gates = false;
             self.save()?;
         }
     }
@@ -123,6 +154,8 @@ impl Run {
         if !snapshot.strays.is_empty() {
             task.objections.push(prompts::strays(&text::some_of(&snapshot.strays, MAX_NAMED)));
         }
+        task.idle_tries =
+            if task.tree.as_ref() == Some(&snapshot.tree) { task.idle_tries + 1 } else { 0 };
         (task.tree, task.account) = (Some(snapshot.tree), outcome.answer);
         (task.tries, task.awaits_gates) = (task.tries + 1, true);
         task.receipt.checks.clear();
@@ -147,43 +180,53 @@ impl Run {
         Ok((session, UserMessage::from_person(prompt)))
     }
 
-    /// What to tell the implementer, and what is wrong in a few words, if anything is.
-    async fn judge(&mut self, bench: &Bench) -> Result<(Vec<String>, Option<String>)> {
-        let index = bench.index;
-        let mut objections = self.task(index).objections.clone();
-        let mut fault = objections.first().map(|_| "the work is unfinished".to_owned());
-        let tree = self.task(index).tree.clone().unwrap_or_default();
+    /// None if the latest try passes.
+    async fn judge(&mut self, bench: &Bench) -> Result<Option<Fault>> {
+        let tree = self.task(bench.index).tree.clone().unwrap_or_default();
         let changes = self.repository.changes(&self.state.base.commit, &tree).await?;
-        if changes.is_empty() {
-            ensure!(fault.is_some(), failure("nothing was changed".into()));
-            return Ok((objections, fault));
-        }
+        let found = match self.touched_immutable(&changes)? {
+            None if self.state.scope != Scope::Implement => self.red_gates(bench).await?,
+            found => found,
+        };
+        let earlier = self.task(bench.index).objections.clone();
+        Ok(match found {
+            Some(found) => {
+                Some(Fault { objections: [earlier, found.objections].concat(), ..found })
+            }
+            None if !earlier.is_empty() => {
+                Some(Fault { summary: "the work is unfinished".into(), objections: earlier })
+            }
+            None if changes.is_empty() => bail!(failure("nothing was changed".into())),
+            None => None,
+        })
+    }
+
+    fn touched_immutable(&self, changes: &[FileChange]) -> Result<Option<Fault>> {
         let untouchable = self.state.standards.untouchable()?;
-        let paths = changes.into_iter().map(|change| change.path);
+        let paths = changes.iter().map(|change| change.path.clone());
         let touched: Vec<_> = paths.filter(|path| untouchable.is_match(path)).collect();
-        if !touched.is_empty() {
-            let touched = text::some_of(&touched, MAX_NAMED);
-            objections.push(prompts::touched(&touched, &self.state.base.commit));
-            return Ok((objections, Some(format!("immutable files are changed: {touched}"))));
-        }
-        if self.state.scope == Scope::Implement {
-            return Ok((objections, fault));
-        }
+        let names = text::some_of(&touched, MAX_NAMED);
+        Ok((!touched.is_empty()).then(|| Fault {
+            summary: format!("immutable files are changed: {names}"),
+            objections: vec![prompts::touched(&names, &self.state.base.commit)],
+        }))
+    }
+
+    async fn red_gates(&mut self, bench: &Bench) -> Result<Option<Fault>> {
+        let removed = bench.worktree.remove_ignored().await?;
         let (runs, failed) = self.run_gates(&bench.worktree).await?;
-        self.task(index).receipt.checks = runs;
+        self.task(bench.index).receipt.checks = runs;
         if let Some(unrun) = failed.iter().find(|check| check.run.exit_code.is_none()) {
-            bail!(failure(format!(
-                "a gate did not run to its end: {}",
-                report::gist(&unrun.transcript())
-            )));
+            let gist = report::gist(&unrun.transcript());
+            bail!(failure(format!("a gate did not run to its end: {gist}")));
         }
-        if !failed.is_empty() {
-            let names: Vec<_> =
-                failed.iter().map(|it| text::one_line(&it.run.command, 60)).collect();
-            fault = Some(format!("`{}` fails", names.join("` and `")));
-            objections.push(verify::objection(&failed));
+        let mut objections = vec![verify::objection(&failed)];
+        if !removed.is_empty() {
+            objections.push(prompts::ignored(&text::some_of(&removed, MAX_NAMED)));
         }
-        Ok((objections, fault))
+        let names: Vec<_> = failed.iter().map(|it| text::one_line(&it.run.command, 60)).collect();
+        let summary = format!("`{}` fails", names.join("` and `"));
+        Ok((!failed.is_empty()).then_some(Fault { summary, objections }))
     }
 
     /// How each gate ended, and the required ones that failed.
@@ -201,7 +244,7 @@ impl Run {
         Ok((runs, failed.map(|(check, _)| check).collect()))
     }
 
-    async fn review(&mut self, bench: &Bench, objections: &[String]) -> Result<String> {
+    async fn review(&mut self, bench: &Bench, objections: &[String]) -> Result<Option<String>> {
         self.announce("review");
         let task = &self.state.tasks()[bench.index];
         let (base, tree) = (&self.state.base.commit, task.tree.as_deref().unwrap_or_default());
@@ -209,8 +252,8 @@ impl Run {
             prompts::review(&task.task, &self.repository.diff(base, tree).await?, objections);
         let advice = self.ask(&bench.worktree, Role::of(self.settings.steps.review), prompt).await;
         match advice {
-            Err(error) if error.downcast_ref().is_some_and(is_out_of_steps) => Ok(String::new()),
-            advice => Ok(prompts::advice(&advice?)),
+            Err(error) if error.downcast_ref().is_some_and(is_out_of_steps) => Ok(None),
+            advice => Ok(Some(prompts::advice(&advice?))),
         }
     }
 }

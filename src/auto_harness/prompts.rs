@@ -102,6 +102,13 @@ pub fn strays(folders: &str) -> String {
     )
 }
 
+pub fn ignored(files: &str) -> String {
+    format!(
+        "The checks see only what will be committed, so these files that git ignores were removed \
+         first: {files}."
+    )
+}
+
 pub fn touched(files: &str, base: &str) -> String {
     format!(
         "You have changed files that are immutable: {files}. Put them back as they are in commit \

@@ -19,14 +19,15 @@ pub struct Outlet {
 
 impl Outlet {
     pub async fn named(name: &str, repository: &Repository, settings: &Settings) -> Result<Self> {
-        let git = &settings.git;
+        let upstream = Remote::upstream(repository, settings).await.map(|upstream| upstream.url);
+        // One `config.yaml` serves every repository, and only this one's work belongs in that fork.
         let fork = || {
-            let (owner, name) = git.fork_owner.as_ref().zip(git.upstream_repo.as_ref())?;
-            Some(Remote::at(
-                format!("https://gitcode.com/{owner}/{name}.git"),
-                repository,
-                settings,
-            ))
+            let (owner, name) =
+                settings.git.fork_owner.as_ref().zip(settings.git.upstream_repo.as_ref())?;
+            let is_its_fork =
+                upstream.as_ref()?.trim_end_matches(".git").ends_with(&format!("/{name}"));
+            let url = format!("https://gitcode.com/{owner}/{name}.git");
+            is_its_fork.then(|| Remote::at(url, repository, settings))
         };
         let remote = Remote::named(name, repository, settings).await.or_else(fork);
         let remote = remote.with_context(|| {
@@ -35,7 +36,6 @@ impl Outlet {
                 "git.remote in {file} names no remote of this repository; add it, or use --no-push"
             )
         })?;
-        let upstream = Remote::upstream(repository, settings).await.map(|upstream| upstream.url);
         Ok(Self { forge: Forge::of(&remote.url, upstream.as_deref(), settings)?, remote })
     }
 }
@@ -50,8 +50,11 @@ impl Run {
         }
         self.announce("commit");
         self.task(index).receipt.files = files;
-        let (branch, commit) = match &self.state.tasks()[index] {
-            task if let Some(named) = task.branch.clone().zip(task.commit.clone()) => named,
+        let task = &self.state.tasks()[index];
+        let (branch, commit) = match task.branch.clone().zip(task.commit.clone()) {
+            Some((branch, commit)) if self.repository.is_free_for(&branch, &commit).await => {
+                (branch, commit)
+            }
             _ => self.name_and_commit(index, &tree).await?,
         };
         let task = self.task(index);

@@ -31,19 +31,21 @@ pub struct Remote {
     pub name: String,
     /// As the user wrote it.
     pub url: String,
+    uses_lfs: bool,
     git: Git,
 }
 
 impl Remote {
     pub async fn named(name: &str, repository: &Repository, settings: &Settings) -> Option<Self> {
-        let git = &repository.git;
-        let url = git.find(&["config", "--get", &format!("remote.{name}.url")]).await?;
-        let git = logged_in(git.clone(), &url, settings);
-        Some(Self { name: name.into(), url, git })
+        let url = repository.git.find(&["config", "--get", &format!("remote.{name}.url")]).await?;
+        Some(Self { name: name.into(), ..Self::at(url, repository, settings) })
     }
 
     pub fn at(url: String, repository: &Repository, settings: &Settings) -> Self {
-        Self { git: logged_in(repository.git.clone(), &url, settings), name: url.clone(), url }
+        let git = logged_in(repository.git.clone(), &url, settings);
+        let uses_lfs =
+            repository.git_folder.join("lfs/objects").exists() && which::which("git-lfs").is_ok();
+        Self { name: url.clone(), url, uses_lfs, git }
     }
 
     /// The one that the base comes from.
@@ -68,6 +70,10 @@ impl Remote {
 
     /// The empty lease lets it create the branch, but never move one.
     pub async fn push(&self, commit: &str, branch: &str) -> Result<()> {
+        if self.uses_lfs {
+            // As the hook that is turned off would.
+            self.call(&["lfs", "push", &self.name, commit], LONGEST_TRANSFER).await?;
+        }
         let lease = format!("--force-with-lease=refs/heads/{branch}:");
         let what = format!("{commit}:refs/heads/{branch}");
         let push = ["push", "--quiet", "--no-follow-tags", &lease, "--", &self.name, &what];

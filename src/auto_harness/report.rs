@@ -163,7 +163,10 @@ pub fn commit_message(state: &State, index: usize) -> String {
         None if is_unchecked(state) => "No gate has checked this.".into(),
         None => String::new(),
     };
-    let parts = [task.task.title(), warning, task.task.description.clone()];
+    let title = task.task.title();
+    let about =
+        if title.ends_with('…') { task.task.in_full() } else { task.task.description.clone() };
+    let parts = [title, warning, about];
     let parts: Vec<_> =
         parts.iter().map(|part| part.trim()).filter(|part| !part.is_empty()).collect();
     text::inert(&parts.join("\n\n")).into_owned() + "\n"

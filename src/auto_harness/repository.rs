@@ -124,6 +124,10 @@ impl Repository {
         names.find(|name| !is_taken(name)).context("no name is free")
     }
 
+    pub async fn is_free_for(&self, branch: &str, commit: &str) -> bool {
+        self.commit_at(&format!("refs/heads/{branch}")).await.is_none_or(|there| there == commit)
+    }
+
     /// Never moves one that is there.
     pub async fn create_branch(&self, name: &str, commit: &str) -> Result<()> {
         let name = format!("refs/heads/{name}");

@@ -17,6 +17,7 @@ use crate::config::Endpoint;
 use crate::protocol::{Denial, Stop, StopReason};
 use crate::text;
 
+pub const WORKTREES: &str = "worktrees";
 /// Timers cannot be set for just any time.
 const LONGEST_WAIT_SECONDS: f64 = 365.0 * 86_400.0;
 
@@ -141,7 +142,7 @@ pub fn worktree_of(
     host: &Host,
 ) -> Worktree {
     let number = task.map_or(0, |index| index + 1);
-    let top = settings.folder.join(format!("worktrees/{}-{number}", state.id));
+    let top = settings.folder.join(WORKTREES).join(format!("{}-{number}", state.id));
     let scratch = claim.folder.join(format!("scratch-{number}"));
     Worktree::at(&top, &scratch, &state.base.commit, repository, host)
 }

@@ -41,6 +41,7 @@ impl Role {
 /// Meters a session, sets its commands' variables, and runs the commands that no model asks for.
 struct StageRail {
     purse: Arc<Purse>,
+    worktree: Worktree,
     exports: String,
     /// Those are meant for the sandbox: `PATH` leads into the worktree.
     has_sandbox: bool,
@@ -65,6 +66,9 @@ impl Rail for StageRail {
     }
 
     async fn around_tool(&self, call: &mut Call<'_>, next: NextTool<'_>) -> Result<Output> {
+        if let Some(policy) = &mut call.grant.sandbox {
+            self.worktree.shield_checkout(policy);
+        }
         let is_posix = !matches!(call.arguments["shell_type"].as_str(), Some("powershell" | "cmd"));
         let applies =
             call.name == "bash" && is_posix && call.grant.sandbox.is_some() == self.has_sandbox;
@@ -105,6 +109,7 @@ impl Run {
         let config = self.config_for(worktree, &role)?;
         let rail = Arc::new(StageRail {
             purse: self.purse.clone(),
+            worktree: worktree.clone(),
             exports: self.state.toolchain.exports(&config.places, &config.environment),
             has_sandbox: self.repository.git.has_sandbox(),
             commands,

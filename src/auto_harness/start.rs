@@ -12,7 +12,7 @@ use super::gates::Standards;
 use super::publish::Outlet;
 use super::remote::Base;
 use super::repository::{BRANCH_FOLDER, Repository};
-use super::run::{Run, duration, worktree_of};
+use super::run::{Run, WORKTREES, duration, worktree_of};
 use super::settings::Settings;
 use super::state::{self, Claim, Scope, State, Terms};
 use super::task::Task;
@@ -49,7 +49,9 @@ pub async fn open(flags: &RunFlags, settings: Settings, host: &Host) -> Result<R
     let start = Start { flags, settings, repository, endpoint, host };
     let mut earlier = state::newest_first(&start.settings.folder, &start.host);
     earlier.retain(|run| run.repository == start.repository.name());
-    for run in earlier.iter().filter(|run| !run.is_finished) {
+    let left = start.settings.folder.join(WORKTREES).read_dir().into_iter().flatten().flatten();
+    let left: Vec<_> = left.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    for run in earlier.iter().filter(|run| left.iter().any(|name| name.starts_with(&run.id))) {
         if let Err(error) = start.tidy_after(&run.id).await {
             start.host.warn(format!("run {}: {error:#}", run.id));
         }

@@ -86,6 +86,9 @@ pub struct Progress {
     pub seconds: f64,
     pub conversation: Option<String>,
     pub tries: u32,
+    /// How many of the latest have changed nothing.
+    pub idle_tries: u32,
+    pub reviews: u32,
     /// The work so far, as a git tree in the user's repository.
     pub tree: Option<String>,
     /// `tree` is what a try ended with, and has not been judged yet.

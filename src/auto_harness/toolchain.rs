@@ -83,7 +83,8 @@ impl Toolchain {
             ("CI", "1".into()),
             ("AUTO_HARNESS_PYTHON", python.cloned().unwrap_or("python3".into())),
         ];
-        if top.join("Cargo.toml").exists() || environment.get("CARGO_TARGET_DIR").is_some() {
+        let is_cargo = [top, &places.cwd].iter().any(|folder| folder.join("Cargo.toml").exists());
+        if is_cargo || environment.get("CARGO_TARGET_DIR").is_some() {
             // A target folder or a compiler cache that is shared is beyond the sandbox.
             variables
                 .extend([("CARGO_TARGET_DIR", top.join("target")), ("RUSTC_WRAPPER", "".into())]);
@@ -190,7 +191,8 @@ impl<'a> Project<'a> {
             package["scripts"][name].as_str().is_some_and(|it| !it.contains("no test specified"))
         };
         let main = ["test", "build"].into_iter().find(has_script);
-        for script in main.into_iter().chain(["typecheck", "lint"].into_iter().filter(has_script)) {
+        // The tests may need what the build makes.
+        for script in ["build", "test", "typecheck", "lint"].into_iter().filter(has_script) {
             let command = format!("{manager} run {script}");
             self.gates.push(Gate::new(script, &command, Some(script) == main));
         }

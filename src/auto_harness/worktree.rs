@@ -18,13 +18,15 @@ use super::git::Git;
 use super::repository::Repository;
 use crate::config::Places;
 use crate::os::files::{create_private_folder, real_path, write_private};
-use crate::os::sandbox::{Access, reclaim};
+use crate::os::metadata::name_from_bytes;
+use crate::os::sandbox::{Access, Policy, reclaim};
 use crate::permission::Zones;
 
 /// What tools leave behind, for a project that does not ignore it.
 const LITTER: &str = "__pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/ *.egg-info/ .venv/ \
     node_modules/ /target/";
 
+#[derive(Clone)]
 pub struct Worktree {
     pub top: PathBuf,
     /// Our index, the objects not yet handed over, and the list of by-products.
@@ -32,6 +34,7 @@ pub struct Worktree {
     base: String,
     /// In the user's repository.
     home: Git,
+    checkout: PathBuf,
     git_folder: PathBuf,
     host: Host,
 }
@@ -50,6 +53,7 @@ impl Worktree {
             scratch: real_path(scratch),
             base: base.into(),
             home: of.git.clone(),
+            checkout: of.top.clone(),
             git_folder: of.git_folder.clone(),
             host: host.clone(),
         }
@@ -66,17 +70,21 @@ impl Worktree {
     pub async fn create(&self) -> Result<()> {
         self.remove().await?;
         create_private_folder(&self.top)?;
-        let (own, source) = (self.home.at(&self.top), self.git_folder.to_string_lossy());
-        let clone =
-            ["clone", "--quiet", "--shared", "--no-checkout", "--origin=origin", "--template="];
-        own.run(&[&clone[..], &["--", &source, "."]].concat()).await?;
-        own.run(&["remote", "remove", "origin"]).await?;
-        // A clone of a shallow repository has not borrowed.
-        self.borrow_objects(&self.top.join(".git"))?;
-        self.borrow_objects(&self.scratch)?;
-        own.run(&["update-ref", "--no-deref", "HEAD", &self.base]).await?;
+        let (own, own_folder) = (self.home.at(&self.top), self.top.join(".git"));
+        let format = self.home.run(&["rev-parse", "--show-object-format"]).await?;
+        own.run(&["init", "--quiet", "--template=", "--object-format", &format]).await?;
+        self.borrow_objects(&own_folder)?;
+        if self.git_folder.join("shallow").exists() {
+            fs::copy(self.git_folder.join("shallow"), own_folder.join("shallow"))?;
+        }
+        // Many builds take their version from the tags.
+        let tags = ["for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags"];
+        let head = format!("option no-deref\nupdate HEAD {}\n", self.base);
+        let refs = [self.home.feed(&tags, &[]).await?, head.into()].concat();
+        own.feed(&["update-ref", "--stdin"], &refs).await?;
+        create_private_folder(&self.scratch)?;
         self.with_our_index().run(&["read-tree", "--reset", "-u", &self.base]).await?;
-        fs::copy(self.scratch.join("index"), self.top.join(".git/index"))?;
+        fs::copy(self.scratch.join("index"), own_folder.join("index"))?;
         Ok(())
     }
 
@@ -103,14 +111,26 @@ impl Worktree {
 
     /// The model's `.gitattributes` can pick any of the user's filters, which may run its scripts.
     fn confined(&self, access: Access) -> Result<Git> {
+        self.borrow_objects(&self.scratch)?;
         let flags = [("addDirs".into(), serde_json::Value::Null)].into_iter().collect();
         let config = Arc::new(self.host.config.moved_to(self.places(""), flags));
         let mut policy = Zones::new(config, &mut Vec::new())?.reading_policy();
+        self.shield_checkout(&mut policy);
         policy.set(&self.top, access);
-        policy.set(&self.git_folder, Access::Read);
+        // Git LFS keeps a file's content there, under its hash.
+        policy.set(self.git_folder.join("lfs"), Access::Write);
         policy.set(&self.scratch, Access::Write);
         let git = self.with_our_index().confined(policy);
         Ok(git.with_variable("GIT_OBJECT_DIRECTORY", self.scratch.join("objects")))
+    }
+
+    /// The user's checkout may lie in a temporary folder, where any command can write.
+    pub fn shield_checkout(&self, policy: &mut Policy) {
+        for folder in [&self.checkout, &self.git_folder] {
+            if policy.access(folder) == Access::Write {
+                policy.set(folder, Access::Read);
+            }
+        }
     }
 
     /// Makes the files those of `tree`. Any that git does not track stay.
@@ -121,8 +141,19 @@ impl Worktree {
     /// What has appeared since the last snapshot, such as a lock file or a coverage report, was
     /// made by an install or a gate. It stays out of later ones.
     pub async fn note_by_products(&self) -> Result<()> {
-        let names = untracked(&self.confined(Access::Read)?).await?;
+        let names = untracked(&self.confined(Access::Read)?, &[]).await?;
         Ok(write_private(&self.by_products(), &names)?)
+    }
+
+    /// Removes what the model has made that the last snapshot lacks, because git ignores it. Gates
+    /// that passed thanks to such a file would fail on the commit.
+    pub async fn remove_ignored(&self) -> Result<Vec<String>> {
+        let by_products = fs::read(self.by_products())?;
+        let untracked = untracked(&self.confined(Access::Read)?, &[]).await?;
+        let ignored = without(&untracked, &by_products).into_iter();
+        let ignored = ignored.map(|name| PathBuf::from(name_from_bytes(&name[..name.len() - 1])));
+        let removed = ignored.filter(|name| fs::remove_file(self.top.join(name)).is_ok());
+        Ok(removed.map(|name| name.display().to_string()).collect())
     }
 
     fn by_products(&self) -> PathBuf {
@@ -136,16 +167,14 @@ impl Worktree {
 
     /// The tree is in the user's repository by the time this returns.
     pub async fn snapshot(&self) -> Result<Snapshot> {
-        self.borrow_objects(&self.scratch)?;
         // What a git that was killed leaves.
         let _ = fs::remove_file(self.scratch.join("index.lock"));
         let git = self.confined(Access::Read)?;
         git.run(&["read-tree", "--reset", &self.base]).await?;
         git.run(&["add", "--update"]).await?;
-        let (untracked, by_products) =
-            (untracked(&git).await?, fs::read(self.by_products()).unwrap_or_default());
-        let by_products: HashSet<_> = names(&by_products).collect();
-        let new = names(&untracked).filter(|name| !by_products.contains(name));
+        let untracked = untracked(&git, &["--exclude-standard"]).await?;
+        let new =
+            without(&untracked, &fs::read(self.by_products()).unwrap_or_default()).into_iter();
         let (strays, new): (Vec<_>, Vec<_>) = new.partition(|name| name.ends_with(b"/\0"));
         git.feed(&["update-index", "--add", "--replace", "-z", "--stdin"], &new.concat()).await?;
         let tree = git.run(&["write-tree"]).await?;
@@ -170,15 +199,16 @@ impl Worktree {
     }
 }
 
-async fn untracked(git: &Git) -> Result<Vec<u8>> {
-    let litter = LITTER.split(' ').flat_map(|pattern| ["--exclude", pattern]);
-    let list = ["ls-files", "--others", "--exclude-standard", "-z"].into_iter().chain(litter);
-    git.feed(&list.collect::<Vec<_>>(), &[]).await
+async fn untracked(git: &Git, options: &[&str]) -> Result<Vec<u8>> {
+    let mut list = [&["ls-files", "--others", "-z"], options].concat();
+    list.extend(LITTER.split(' ').flat_map(|pattern| ["--exclude", pattern]));
+    git.feed(&list, &[]).await
 }
 
-/// Each with the NUL that ends it.
-fn names(list: &[u8]) -> impl Iterator<Item = &[u8]> {
-    list.split_inclusive(|byte| *byte == 0)
+/// The names in `list` that are not in `others`, each with the NUL that ends it.
+fn without<'a>(list: &'a [u8], others: &[u8]) -> Vec<&'a [u8]> {
+    let others: HashSet<_> = others.split_inclusive(|byte| *byte == 0).collect();
+    list.split_inclusive(|byte| *byte == 0).filter(|name| !others.contains(name)).collect()
 }
 
 pub fn remove_folder(folder: &Path) -> io::Result<()> {

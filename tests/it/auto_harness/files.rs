@@ -95,7 +95,7 @@ fn a_wrong_file_is_named_before_anything_is_spent() {
         ("budget: {cost_limit_usd: $5}", "budget.cost_limit_usd must be a number above 0"),
         ("fix_loop: {phase1_max_retries: -1}", "phase1_max_retries must be a whole number"),
         ("git: {base_branch: devlop}", "there is no branch devlop"),
-        ("git: {remote: fork}", "names no remote"),
+        ("git: {remote: fork, fork_owner: me, upstream_repo: another}", "names no remote"),
         ("immutable_files: ['a[']", "cannot use a["),
         ("  python_executable: /no/python", "python_executable"),
         (&with_token, "gitcode must be names with values"),

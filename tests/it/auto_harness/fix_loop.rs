@@ -110,3 +110,20 @@ fn a_gate_that_the_rules_deny_costs_no_second_try() {
     assert_has(&run.expect_code(5).stderr, "a gate did not run");
     assert_eq!(requests_of(&model, "Implement").len(), 2);
 }
+
+#[test]
+fn gates_do_not_pass_thanks_to_a_file_that_git_ignores() {
+    let ignored = "mkdir -p lib; echo 'from operator import add' > lib/it.py; \
+                   echo 'from lib.it import add' > calc.py";
+    let (project, model) = (Project::new(), trying(&[ignored, FIX]));
+    project.sh("echo lib/ > .gitignore; git add -A; git commit -qm Ignore");
+    assert_has(&project.harness(&model, FIX_ADD).expect_code(0).stdout, "passed at try 2");
+    assert_has(&last_told(&model), "were removed first: lib/it.py");
+}
+
+#[test]
+fn an_implementer_that_is_stuck_gets_the_reviewer_early_and_is_then_stopped() {
+    let (project, model) = (Project::new(), trying(&[]));
+    assert_has(&project.harness(&model, FIX_ADD).expect_code(5).stderr, "after try 6");
+    assert_eq!(requests_of(&model, "Review").len(), 2);
+}

@@ -121,3 +121,12 @@ fn a_package_in_a_shallow_clone_with_a_submodule_works() {
         "part/calc.py"
     );
 }
+
+#[test]
+fn a_checkout_in_a_temporary_folder_is_safe_from_commands_too() {
+    let project = Project::new();
+    let stray =
+        format!("{FIX}; cd {} && {{ touch new; git branch new; }}", project.project.display());
+    project.harness(&trying(&[&stray]), FIX_ADD).expect_code(0);
+    assert_eq!(project.sh("git status --short; git branch --list new"), "");
+}
