@@ -1,9 +1,10 @@
 //! What may follow `agent auto-harness` or `/auto-harness`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::experience::Recall;
+use super::usage;
 use crate::runner::Format;
 
 /// How many may follow a goal, which may itself have any number of dashes in it.
@@ -11,8 +12,7 @@ const MAX_FLAGS: usize = 8;
 
 /// Go from a goal to a checked pull request, unattended
 #[derive(Parser)]
-#[command(name = "/auto-harness", no_binary_name = true)]
-#[command(args_conflicts_with_subcommands = true, arg_required_else_help = true)]
+#[command(name = "/auto-harness", no_binary_name = true, arg_required_else_help = true)]
 pub struct Arguments {
     #[command(subcommand)]
     request: Option<Request>,
@@ -48,7 +48,7 @@ pub enum Request {
     },
 }
 
-#[derive(Default, Args)]
+#[derive(Default, PartialEq, Args)]
 pub struct RunFlags {
     /// What to achieve; it is planned into tasks
     #[arg(long, value_name = "TEXT", conflicts_with_all = ["task", "task_file"])]
@@ -102,8 +102,16 @@ impl RunFlags {
 }
 
 impl Arguments {
-    pub(super) fn request(self) -> Request {
-        self.request.unwrap_or(Request::Run(self.run))
+    pub(super) fn request(self) -> Result<Request> {
+        let Some(request) = self.request else {
+            let hint = "say what to do with --goal or --task, or use `run` to let the model choose";
+            ensure!(self.run != RunFlags::default(), usage(hint));
+            return Ok(Request::Run(self.run));
+        };
+        // Clap copies `--resume` to every level, as it does the global flag of that name.
+        let misplaced = RunFlags { resume: None, ..self.run };
+        ensure!(misplaced == RunFlags::default(), usage("a run's flags go after `run`"));
+        Ok(request)
     }
 
     /// Whether it may make a branch.

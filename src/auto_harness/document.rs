@@ -93,7 +93,9 @@ impl<'a> Fields<'a> {
     fn as_text(&self, name: &str, value: &Value) -> Result<Option<String>> {
         match value {
             Value::Null => Ok(None),
-            Value::String(text) => Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty())),
+            Value::String(text) if text.trim().is_empty() => Ok(None),
+            // A command copied from a web page may have no-break spaces.
+            Value::String(text) => Ok(Some(text.trim().replace('\u{a0}', " "))),
             Value::Bool(_) | Value::Number(_) => Ok(Some(value.to_string())),
             _ => Err(self.fault(name, "a single value; put it in quotes")),
         }

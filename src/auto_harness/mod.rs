@@ -70,7 +70,7 @@ impl Host {
 pub async fn execute(arguments: Arguments, host: &Host) -> Result<Outcome> {
     let settings = Settings::load(host)?;
     let told = |answer| Ok(Outcome { answer, ..Outcome::default() });
-    let flags = match arguments.request() {
+    let flags = match arguments.request()? {
         Request::Run(flags) if flags.pipeline.or(settings.pipeline) != Some(Pipeline::Extended) => {
             flags
         }

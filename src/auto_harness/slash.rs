@@ -8,9 +8,9 @@ use clap::error::ErrorKind;
 use serde_json::{Map, json};
 
 use super::{Arguments, Host, execute, usage};
-use crate::agent::{Rail, Turn};
+use crate::agent::{Agent, Rail, Turn};
 use crate::config::Config;
-use crate::protocol::{Action, Event, Mode, Stop, UserMessage};
+use crate::protocol::{Action, Event, Message, Mode, Stop, UserMessage};
 use crate::rails::tokens;
 use crate::text;
 
@@ -65,10 +65,20 @@ impl Rail for SlashCommand {
         agent.emit(Event::Report(outcome.answer.clone()));
         if outcome.usage.requests > 0 {
             tokens::add_to_total(agent, outcome.usage).await?;
-            let report = text::head(&outcome.answer, MAX_TOLD_BYTES);
-            let told = format!("The user ran /auto-harness, which reported:\n\n{report}");
-            agent.link.post(UserMessage::from_program(told));
+            remember(agent, typed, &outcome.answer).await?;
         }
         outcome.error.map_or(Ok(None), |error| Err(Stop::new(outcome.stop_reason, error).into()))
     }
+}
+
+/// Saves the exchange in the conversation, so that the user can ask about it, also later.
+async fn remember(agent: &Agent, typed: &str, report: &str) -> Result<()> {
+    // No message may come between a call and its result.
+    if !agent.history().open_calls().is_empty() {
+        return Ok(());
+    }
+    let report = text::head(report, MAX_TOLD_BYTES);
+    let told =
+        format!("/auto-harness {typed}\n\n<auto-harness-report>\n{report}\n</auto-harness-report>");
+    agent.record(Message::User(UserMessage::from_person(told))).await
 }

@@ -74,6 +74,8 @@ impl Worktree {
         let format = self.home.run(&["rev-parse", "--show-object-format"]).await?;
         own.run(&["init", "--quiet", "--template=", "--object-format", &format]).await?;
         self.borrow_objects(&own_folder)?;
+        // The sandbox can fence off only a folder that is there.
+        fs::create_dir(own_folder.join("hooks"))?;
         if self.git_folder.join("shallow").exists() {
             fs::copy(self.git_folder.join("shallow"), own_folder.join("shallow"))?;
         }

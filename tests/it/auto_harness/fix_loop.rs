@@ -81,7 +81,7 @@ fn work_that_is_missing_or_cut_short_does_not_pass_on_green_gates() {
 fn what_installs_and_gates_leave_behind_is_not_committed() {
     let (project, model) =
         (Project::new(), trying(&[BOTCH, &format!("{FIX}; touch '新 file'; rm Makefile")]));
-    project.configure("  install_command: touch deps.lock; echo '# x' >> check.py");
+    project.configure("  install_command: touch\u{a0}deps.lock; echo '# x' >> check.py");
     let gate = "test -e deps.lock && test $CI = 1 && touch coverage.xml && $AUTO_HARNESS_PYTHON -B check.py";
     project.write(
         "~/gates.yaml",

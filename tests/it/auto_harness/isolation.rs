@@ -130,3 +130,23 @@ fn a_checkout_in_a_temporary_folder_is_safe_from_commands_too() {
     project.harness(&trying(&[&stray]), FIX_ADD).expect_code(0);
     assert_eq!(project.sh("git status --short; git branch --list new"), "");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn it_works_in_each_kind_of_sandbox_and_without_one_only_in_full_mode() {
+    use crate::safety::machine::Machine;
+    let run = |machine: Machine, mode: &str| {
+        let project = Project::new();
+        project.write("~/gates.yaml", "ci_gates: [{command: 'test $CI = 1 && grep + calc.py'}]");
+        let model = trying(&[&format!("{FIX}; mkdir -p a/b; touch a/b/c; chmod -R a-w a")]);
+        let mut agent = machine.agent(&project, &model);
+        let finished = Finished::of(agent.args(["--mode", mode, "auto-harness"]).args(FIX_ADD));
+        assert!(project.worktrees().is_empty());
+        finished
+    };
+    Machine::check_each(|machine| {
+        assert_has(&run(machine, "ask").expect_code(0).stdout, "at try 1")
+    });
+    assert_has(&run(Machine::BARE, "auto").expect_code(1).stderr, "--mode full");
+    run(Machine::BARE, "full").expect_code(0);
+}

@@ -103,7 +103,7 @@ fn experience_is_listed_searched_and_given_to_the_next_plan() {
     let ask = |arguments: &[&str]| {
         Finished::of(project.bare_agent().arg("auto-harness").args(arguments)).expect_code(0).stdout
     };
-    assert_has(&ask(&["history"]), "Fix add: passed at try 1");
+    assert_has(&ask(&["-v", "history"]), "Fix add: passed at try 1");
     assert_eq!(ask(&["experience", "list"]).lines().count(), 2);
     assert_eq!(ask(&["experience", "list", "--limit", "1"]).lines().count(), 1);
     assert_has(&ask(&["experience", "list", "--type", "insight"]), "check.py tests add.");
@@ -143,6 +143,8 @@ fn the_slash_command_takes_a_goal_in_plain_words_or_a_subcommand() {
     assert_has(prompt, "<goal>\nrun the user's tests --fast and fix them\n</goal>");
     assert_eq!(project.branches(), "main");
     assert_has(&typed("run --task 'Fix add'").expect_code(0).stdout, BRANCH);
+    project.run(&model, &["run", "--continue", "What came of it?"]).expect_code(0);
+    assert_has(&model.last_request().contents("user")[0], "Fix add: passed at try 1");
     assert_has(&typed("history --limit 1").expect_code(0).stdout, BRANCH);
     assert_has(&typed("").expect_code(0).stdout, "--task-file");
     assert_has(&typed("run --stage nonsense").expect_code(2).stderr, "nonsense");
@@ -150,13 +152,15 @@ fn the_slash_command_takes_a_goal_in_plain_words_or_a_subcommand() {
 }
 
 #[test]
-fn python_extensions_and_folders_without_git_are_refused_with_a_reason() {
+fn what_cannot_be_done_is_refused_with_a_reason() {
     let (project, model) = (Project::new(), trying(&[]));
     for arguments in [&["run", "--pipeline", "extended"][..], &["verify-ext", "--ext-path", "x"]] {
         let run = project.harness(&model, arguments).expect_code(2);
         assert_has(&run.stderr, "skill");
         assert_has(&run.stderr, "MCP");
     }
+    project.harness(&model, &["-v"]).expect_code(2);
+    project.harness(&model, &["--no-push", "run"]).expect_code(2);
     project.sh("rm -rf .git");
     assert_has(&project.harness(&model, FIX_ADD).expect_code(1).stderr, "in a git repository");
     project.sh("git init -q");

@@ -47,7 +47,7 @@ impl Machine {
     }
 
     #[track_caller]
-    pub fn run(self, world: &World, flags: &[&str], calls: &[Call]) -> Run {
+    pub(super) fn run(self, world: &World, flags: &[&str], calls: &[Call]) -> Run {
         Run::by(|provider| self.agent(world, provider), flags, calls)
     }
 

@@ -3,7 +3,7 @@ mod commands;
 #[cfg(target_os = "linux")]
 mod git;
 #[cfg(target_os = "linux")]
-mod machine;
+pub mod machine;
 mod modes;
 #[cfg(target_os = "linux")]
 mod sandbox;
