@@ -41,6 +41,8 @@ pub struct Options {
     pub fires_jobs: bool,
     /// In place of the configured one.
     pub endpoint: Option<Endpoint>,
+    /// Not in a folder that is thrown away: its snapshots would push out those that count.
+    pub offers_undo: bool,
 }
 
 impl Options {
@@ -54,6 +56,7 @@ impl Options {
             own_rail: None,
             fires_jobs: attendance == Attendance::Present,
             endpoint: None,
+            offers_undo: true,
         }
     }
 }

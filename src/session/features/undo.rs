@@ -16,18 +16,24 @@ pub fn install(parts: &mut Parts) -> Result<()> {
     let settings = &parts.config.settings;
     let checks = settings.strings("verify")?;
     let retries = settings.get("verifyRetries")?.unwrap_or(USUAL_RETRIES);
-    let has_hooks = settings.source("hooks").is_some();
-    let snapshots = Snapshots::of(&parts.config, parts.store.database_file())?;
-
     let receipts = Arc::new(Receipts::new(parts.jobs.clone()));
     parts.rails.push(receipts.clone());
+    if parts.options.offers_undo {
+        install_snapshots(parts)?;
+    }
+    if !checks.is_empty() {
+        parts.add_rail(Verify::new(checks, retries, receipts));
+    }
+    Ok(())
+}
+
+fn install_snapshots(parts: &mut Parts) -> Result<()> {
+    let has_hooks = parts.config.settings.source("hooks").is_some();
+    let snapshots = Snapshots::of(&parts.config, parts.store.database_file())?;
     parts.add_rail(UndoActions { snapshots: snapshots.clone(), store: parts.store.clone() });
     let (places, jobs) = (parts.places.clone(), parts.jobs.clone());
     let snapshotting = Arc::new(Snapshotting::new(snapshots, places, jobs, has_hooks));
     parts.rails.insert(0, Arc::new(AroundHooks(snapshotting.clone())));
     parts.rails.push(snapshotting);
-    if !checks.is_empty() {
-        parts.add_rail(Verify::new(checks, retries, receipts));
-    }
     Ok(())
 }
