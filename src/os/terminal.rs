@@ -11,6 +11,12 @@ pub const KEY_WAIT: Duration =
 
 pub const USUAL_EDITOR: &str = if cfg!(windows) { "notepad" } else { "vi" };
 
+pub const USUAL_BROWSER: &str = cfg_select! {
+    target_os = "macos" => "open",
+    windows => "rundll32 url.dll,FileProtocolHandler",
+    _ => "xdg-open",
+};
+
 /// Wakes a thread that waits for a terminal event, by way of a resize that changes nothing.
 pub fn interrupt_key_wait() {
     #[cfg(unix)]

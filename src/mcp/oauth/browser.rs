@@ -11,18 +11,14 @@ use tokio::net::{TcpListener, TcpStream};
 use url::Url;
 
 use crate::config::Environment;
+use crate::os::terminal::USUAL_BROWSER;
 
 const MAX_REQUEST_BYTES: u64 = 64 << 10;
 
 /// A browser must outlive the agent, so it is not started by the launcher. The caller shows the
 /// address too, which is all there is to do if this fails.
 pub fn open_browser(url: &Url, environment: &Environment) {
-    let usual = match std::env::consts::OS {
-        "macos" => "open",
-        "windows" => "rundll32 url.dll,FileProtocolHandler",
-        _ => "xdg-open",
-    };
-    let command = environment.get("BROWSER").unwrap_or(usual);
+    let command = environment.get("BROWSER").unwrap_or(USUAL_BROWSER);
     let is_path = std::path::Path::new(command).is_file();
     let words: Vec<_> = if is_path { vec![command] } else { command.split_whitespace().collect() };
     if let [program, arguments @ ..] = words.as_slice() {
