@@ -61,19 +61,28 @@ scene("a turn that is left goes on, and stays out of the next conversation", {},
   await stage.sees(".answer", "Slow reply.");
 });
 
-scene("a stored conversation shows its reasoning, calls and edits", { files: { "a.py": "x = 1\n" }, settings: { mode: "auto" } }, async (stage) => {
-  const edit = call("edit_file", { file_path: "a.py", old_string: "x = 1", new_string: "x = 2" });
-  stage.model.will([{ reasoning: "Look first." }, call("read_file", { file_path: "a.py" })], edit, "Changed.");
-  await stage.open();
-  await stage.turn("change it");
-  await stage.page.reload();
-  await stage.sees(".answer", "Changed.");
-  for (const summary of await stage.page.locator("#transcript summary").all()) await summary.click();
-  await stage.sees(".reasoning .prose", "Look first.");
-  await stage.sees(".tool pre", "x = 1");
-  await stage.sees(".tool .added", "x = 2");
-  assert.deepEqual(await stage.texts(".tool .subject"), ["a.py", "a.py"]);
-});
+scene(
+  "a stored conversation shows its reasoning, calls and edits",
+  { files: { "a.py": "x = 1\n" }, settings: { mode: "auto" } },
+  async (stage) => {
+    const edit = call("edit_file", { file_path: "a.py", old_string: "x = 1", new_string: "x = 2" });
+    stage.model.will(
+      [{ reasoning: "Look first." }, call("read_file", { file_path: "a.py" })],
+      edit,
+      "Changed.",
+    );
+    await stage.open();
+    await stage.turn("change it");
+    await stage.page.reload();
+    await stage.sees(".answer", "Changed.");
+    for (const summary of await stage.page.locator("#transcript summary").all())
+      await summary.click();
+    await stage.sees(".reasoning .prose", "Look first.");
+    await stage.sees(".tool pre", "x = 1");
+    await stage.sees(".tool .added", "x = 2");
+    assert.deepEqual(await stage.texts(".tool .subject"), ["a.py", "a.py"]);
+  },
+);
 
 scene("a history of 2,000 messages is drawn a page at a time", {}, async (stage) => {
   const { page } = stage;
@@ -87,7 +96,14 @@ scene("a history of 2,000 messages is drawn a page at a time", {}, async (stage)
     { message: { user: { text: `Question ${n}` } } },
     { message: { assistant: { text: `Answer **${n}**\n\n\`\`\`js\nconst n = ${n};\n\`\`\`` } } },
   ]);
-  stage.write(journal, stage.read(journal) + entries.flat().map((entry) => `${JSON.stringify(entry)}\n`).join(""));
+  stage.write(
+    journal,
+    stage.read(journal) +
+      entries
+        .flat()
+        .map((entry) => `${JSON.stringify(entry)}\n`)
+        .join(""),
+  );
   await stage.startServer();
   await stage.open();
   await page.getByRole("link", { name: "start" }).click();
@@ -98,9 +114,15 @@ scene("a history of 2,000 messages is drawn a page at a time", {}, async (stage)
   const anchor = page.getByText("Question 960");
   const before = await anchor.boundingBox();
   await stage.button("Show earlier messages").click();
-  assert(Math.abs(Number((await anchor.boundingBox())?.y) - Number(before?.y)) < 40, "the reader keeps their place");
+  assert(
+    Math.abs(Number((await anchor.boundingBox())?.y) - Number(before?.y)) < 40,
+    "the reader keeps their place",
+  );
   await stage.button("Show earlier messages").evaluate((/** @type {HTMLElement} */ more) => {
     while (more.isConnected) more.click();
   });
-  assert.deepEqual(await stage.texts(".bubble"), ["start", ...entries.map((_, n) => `Question ${n}`)]);
+  assert.deepEqual(await stage.texts(".bubble"), [
+    "start",
+    ...entries.map((_, n) => `Question ${n}`),
+  ]);
 });

@@ -4,30 +4,50 @@ import assert from "node:assert/strict";
 import { call, gate } from "./model.js";
 import { scene } from "./scene.js";
 
-const PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
+const PNG =
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
 
-scene("Enter does not send while an input method composes", { browser: { locale: "zh-CN" } }, async (stage) => {
-  const { page, box } = stage;
-  stage.model.will("晴。");
-  await stage.open();
-  await stage.sees("#new", "新对话");
-  const protocol = await page.context().newCDPSession(page);
-  await protocol.send("Input.imeSetComposition", { text: "tianqi", selectionStart: 6, selectionEnd: 6 });
-  await protocol.send("Input.dispatchKeyEvent", { type: "rawKeyDown", key: "Enter", windowsVirtualKeyCode: 13 });
-  await protocol.send("Input.insertText", { text: "天气" });
-  // As Safari sends it: after the composition has ended.
-  await protocol.send("Input.dispatchKeyEvent", { type: "rawKeyDown", key: "Enter", windowsVirtualKeyCode: 229 });
-  await box.press("Shift+Enter");
-  await protocol.send("Input.insertText", { text: "如何" });
-  await box.press("Enter");
-  await stage.idle();
-  assert.deepEqual(await stage.texts(".bubble"), ["天气\n如何"]);
-});
+scene(
+  "Enter does not send while an input method composes",
+  { browser: { locale: "zh-CN" } },
+  async (stage) => {
+    const { page, box } = stage;
+    stage.model.will("晴。");
+    await stage.open();
+    await stage.sees("#new", "新对话");
+    const protocol = await page.context().newCDPSession(page);
+    await protocol.send("Input.imeSetComposition", {
+      text: "tianqi",
+      selectionStart: 6,
+      selectionEnd: 6,
+    });
+    await protocol.send("Input.dispatchKeyEvent", {
+      type: "rawKeyDown",
+      key: "Enter",
+      windowsVirtualKeyCode: 13,
+    });
+    await protocol.send("Input.insertText", { text: "天气" });
+    // As Safari sends it: after the composition has ended.
+    await protocol.send("Input.dispatchKeyEvent", {
+      type: "rawKeyDown",
+      key: "Enter",
+      windowsVirtualKeyCode: 229,
+    });
+    await box.press("Shift+Enter");
+    await protocol.send("Input.insertText", { text: "如何" });
+    await box.press("Enter");
+    await stage.idle();
+    assert.deepEqual(await stage.texts(".bubble"), ["天气\n如何"]);
+  },
+);
 
 scene("slash commands are completed and run", {}, async (stage) => {
   await stage.open();
   await stage.box.pressSequentially("/co");
-  assert.deepEqual((await stage.texts("#completion code")).map((text) => text.split(" ")[0]).sort(), ["/compact", "/context", "/cost"]);
+  assert.deepEqual(
+    (await stage.texts("#completion code")).map((text) => text.split(" ")[0]).sort(),
+    ["/compact", "/context", "/cost"],
+  );
   await stage.box.press("ArrowDown");
   const [chosen] = await stage.texts("#completion [aria-selected=true] code");
   await stage.box.press("Tab");
@@ -37,30 +57,34 @@ scene("slash commands are completed and run", {}, async (stage) => {
   assert.equal(stage.model.requests.length, 0);
 });
 
-scene("typing during a turn steers it, and stopping gives an unheard message back", {}, async (stage) => {
-  const rest = gate();
-  stage.model.will(["Looking.", rest, call("list_files", {})], ["Going on", gate()]);
-  await stage.open();
-  await stage.say("look");
-  await stage.sees(".answer", "Looking.");
-  await stage.say("only the tests");
-  await stage.sees("#outbox", "only the tests");
-  rest.open();
-  await stage.sees(".answer", "Going on");
-  assert.match(stage.model.lastHeard, /only the tests/);
+scene(
+  "typing during a turn steers it, and stopping gives an unheard message back",
+  {},
+  async (stage) => {
+    const rest = gate();
+    stage.model.will(["Looking.", rest, call("list_files", {})], ["Going on", gate()]);
+    await stage.open();
+    await stage.say("look");
+    await stage.sees(".answer", "Looking.");
+    await stage.say("only the tests");
+    await stage.sees("#outbox", "only the tests");
+    rest.open();
+    await stage.sees(".answer", "Going on");
+    assert.match(stage.model.lastHeard, /only the tests/);
 
-  await stage.say("too late");
-  await stage.button("Stop").click();
-  await stage.sees(".notice", "Stopped.");
-  assert.deepEqual(await stage.texts(".bubble"), ["look", "only the tests"]);
-  assert.equal(await stage.box.inputValue(), "too late");
+    await stage.say("too late");
+    await stage.button("Stop").click();
+    await stage.sees(".notice", "Stopped.");
+    assert.deepEqual(await stage.texts(".bubble"), ["look", "only the tests"]);
+    assert.equal(await stage.box.inputValue(), "too late");
 
-  stage.model.will(["Again", gate()]);
-  await stage.box.press("Enter");
-  await stage.sees(".answer", "Again");
-  await stage.box.press("Escape");
-  await stage.idle();
-});
+    stage.model.will(["Again", gate()]);
+    await stage.box.press("Enter");
+    await stage.sees(".answer", "Again");
+    await stage.box.press("Escape");
+    await stage.idle();
+  },
+);
 
 scene("a pasted image goes along, and other files are refused", {}, async (stage) => {
   const { page } = stage;
@@ -68,11 +92,16 @@ scene("a pasted image goes along, and other files are refused", {}, async (stage
   await stage.open();
   await page.evaluate(async (base64) => {
     const bytes = Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
-    await navigator.clipboard.write([new ClipboardItem({ "image/png": new Blob([bytes], { type: "image/png" }) })]);
+    await navigator.clipboard.write([
+      new ClipboardItem({ "image/png": new Blob([bytes], { type: "image/png" }) }),
+    ]);
   }, PNG);
   await stage.box.press("ControlOrMeta+V");
   await stage.sees("#attached img");
-  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), stage.button("Attach an image").click()]);
+  const [chooser] = await Promise.all([
+    page.waitForEvent("filechooser"),
+    stage.button("Attach an image").click(),
+  ]);
   await chooser.setFiles([
     { name: "a.svg", mimeType: "image/svg+xml", buffer: Buffer.from("<svg/>") },
     { name: "huge.png", mimeType: "image/png", buffer: Buffer.alloc(4 << 20) },
@@ -84,18 +113,27 @@ scene("a pasted image goes along, and other files are refused", {}, async (stage
   await stage.gone("#attached img");
 });
 
-scene("at phone width nothing overflows, and the list is a drawer", { browser: { viewport: { width: 360, height: 700 }, hasTouch: true, isMobile: true } }, async (stage) => {
-  const long = "x".repeat(300);
-  stage.model.will([`${long}\n\n\`\`\`\n${long}\n\`\`\`\n| a | b |\n|-|-|\n| ${long} | c |\n`, call("bash", { command: `touch ${long}` })]);
-  await stage.open();
-  await stage.box.fill(long);
-  await stage.button("Send").tap();
-  await stage.sees(".request");
-  const widths = await stage.page.locator("html, #scroller, #dock").evaluateAll((all) => all.map((one) => one.scrollWidth));
-  assert.deepEqual(widths, [360, 360, 360]);
-  await stage.gone("#sidebar");
-  await stage.button("Conversations").tap();
-  await stage.button("New conversation").tap();
-  await stage.gone("#sidebar");
-  await stage.sees("#welcome");
-});
+scene(
+  "at phone width nothing overflows, and the list is a drawer",
+  { browser: { viewport: { width: 360, height: 700 }, hasTouch: true, isMobile: true } },
+  async (stage) => {
+    const long = "x".repeat(300);
+    stage.model.will([
+      `${long}\n\n\`\`\`\n${long}\n\`\`\`\n| a | b |\n|-|-|\n| ${long} | c |\n`,
+      call("bash", { command: `touch ${long}` }),
+    ]);
+    await stage.open();
+    await stage.box.fill(long);
+    await stage.button("Send").tap();
+    await stage.sees(".request");
+    const widths = await stage.page
+      .locator("html, #scroller, #dock")
+      .evaluateAll((all) => all.map((one) => one.scrollWidth));
+    assert.deepEqual(widths, [360, 360, 360]);
+    await stage.gone("#sidebar");
+    await stage.button("Conversations").tap();
+    await stage.button("New conversation").tap();
+    await stage.gone("#sidebar");
+    await stage.sees("#welcome");
+  },
+);

@@ -6,36 +6,69 @@ import { scene } from "./scene.js";
 
 /** Markdown, and its HTML without attributes, spans and the frames of code and tables. */
 const CASES = [
-  ["**注意：**请 *a* ~~b~~ ***c***", "<p><strong>注意：</strong>请 <em>a</em> <del>b</del> <em><strong>c</strong></em></p>"],
-  ["API**“说明”**和**a *b* c**", "<p>API<strong>“说明”</strong>和<strong>a <em>b</em> c</strong></p>"],
-  ["src/*.rs, lib/**/*.rs, 2*3*4, x**2 + y**2, a_b_c, __init__.py", "<p>src/*.rs, lib/**/*.rs, 2*3*4, x**2 + y**2, a_b_c, __init__.py</p>"],
+  [
+    "**注意：**请 *a* ~~b~~ ***c***",
+    "<p><strong>注意：</strong>请 <em>a</em> <del>b</del> <em><strong>c</strong></em></p>",
+  ],
+  [
+    "API**“说明”**和**a *b* c**",
+    "<p>API<strong>“说明”</strong>和<strong>a <em>b</em> c</strong></p>",
+  ],
+  [
+    "src/*.rs, lib/**/*.rs, 2*3*4, x**2 + y**2, a_b_c, __init__.py",
+    "<p>src/*.rs, lib/**/*.rs, 2*3*4, x**2 + y**2, a_b_c, __init__.py</p>",
+  ],
   ["`*a*` ``b`c`` \\*d\\* `open", "<p><code>*a*</code> <code>b`c</code> *d* `open</p>"],
   ["**across\nlines**", "<p><strong>across\nlines</strong></p>"],
   ["# One\r\n### Three\r\n---\r\n#no", "<h2>One</h2><h4>Three</h4><hr><p>#no</p>"],
-  ["- a\n  - b\n\n  c\n- [x] d\n\n3. e\n4. f", "<ul><li><p>a</p><ul><li><p>b</p></li></ul><p>c</p></li><li><p>☑ d</p></li></ul><ol><li><p>e</p></li><li><p>f</p></li></ol>"],
-  ["1. a\n   ```\n   - b\n\n     c\n   ```\n2. d", "<ol><li><p>a</p><pre><code>- b\n\n  c\n</code></pre></li><li><p>d</p></li></ol>"],
-  ["> a\n> - b\n>\n> > c\n\nd", "<blockquote><p>a</p><ul><li><p>b</p></li></ul><blockquote><p>c</p></blockquote></blockquote><p>d</p>"],
-  ["````\n```\n\ta\n````\n```\nopen", "<pre><code>```\n\ta\n</code></pre><pre><code>open\n</code></pre>"],
-  ["Intro\na | b\n--|-:\n`x\\|y` | 1 | 2\nafter", "<p>Intro</p><table><thead><tr><th>a</th><th>b</th></tr></thead><tbody><tr><td><code>x|y</code></td><td>1 | 2</td></tr></tbody></table><p>after</p>"],
-  ["[a **b**](https://a.test/x_(y)) 见https://b.test/c。(https://c.test).", "<p><a>a <strong>b</strong></a> 见<a>https://b.test/c</a>。(<a>https://c.test</a>).</p>"],
+  [
+    "- a\n  - b\n\n  c\n- [x] d\n\n3. e\n4. f",
+    "<ul><li><p>a</p><ul><li><p>b</p></li></ul><p>c</p></li><li><p>☑ d</p></li></ul><ol><li><p>e</p></li><li><p>f</p></li></ol>",
+  ],
+  [
+    "1. a\n   ```\n   - b\n\n     c\n   ```\n2. d",
+    "<ol><li><p>a</p><pre><code>- b\n\n  c\n</code></pre></li><li><p>d</p></li></ol>",
+  ],
+  [
+    "> a\n> - b\n>\n> > c\n\nd",
+    "<blockquote><p>a</p><ul><li><p>b</p></li></ul><blockquote><p>c</p></blockquote></blockquote><p>d</p>",
+  ],
+  [
+    "````\n```\n\ta\n````\n```\nopen",
+    "<pre><code>```\n\ta\n</code></pre><pre><code>open\n</code></pre>",
+  ],
+  [
+    "Intro\na | b\n--|-:\n`x\\|y` | 1 | 2\nafter",
+    "<p>Intro</p><table><thead><tr><th>a</th><th>b</th></tr></thead><tbody><tr><td><code>x|y</code></td><td>1 | 2</td></tr></tbody></table><p>after</p>",
+  ],
+  [
+    "[a **b**](https://a.test/x_(y)) 见https://b.test/c。(https://c.test).",
+    "<p><a>a <strong>b</strong></a> 见<a>https://b.test/c</a>。(<a>https://c.test</a>).</p>",
+  ],
   ["42", "<p>42</p>"],
 ];
 
 scene("Markdown is the same whole and streamed a character at a time", {}, async (stage) => {
   await stage.open();
   for (const [text, expected] of CASES) {
-    const drawn = await stage.page.evaluate(async ([module, text]) => {
-      const { Markdown, markdown } = await import(module);
-      const streamed = new Markdown();
-      const { setTimeout } = window;
-      // Draws after every character, as a slow stream would.
-      Object.assign(window, { setTimeout: (/** @type {() => void} */ draw) => draw() });
-      for (const character of text) streamed.push(character);
-      Object.assign(window, { setTimeout });
-      return [markdown(text).innerHTML, streamed.end().innerHTML];
-    }, ["/assets/markdown.js", text]);
+    const drawn = await stage.page.evaluate(
+      async ([module, text]) => {
+        const { Markdown, markdown } = await import(module);
+        const streamed = new Markdown();
+        const { setTimeout } = window;
+        // Draws after every character, as a slow stream would.
+        Object.assign(window, { setTimeout: (/** @type {() => void} */ draw) => draw() });
+        for (const character of text) streamed.push(character);
+        Object.assign(window, { setTimeout });
+        return [markdown(text).innerHTML, streamed.end().innerHTML];
+      },
+      ["/assets/markdown.js", text],
+    );
     assert.equal(drawn[1], drawn[0]);
-    const bare = drawn[0].replace(/<figcaption.*?figcaption>|<\/?(span|div|figure)[^>]*>|(?<=<\w+) [^>]*/g, "");
+    const bare = drawn[0].replace(
+      /<figcaption.*?figcaption>|<\/?(span|div|figure)[^>]*>|(?<=<\w+) [^>]*/g,
+      "",
+    );
     assert.equal(bare, expected);
   }
 });
@@ -48,9 +81,18 @@ scene("code is coloured and copied", {}, async (stage) => {
   await stage.turn("code");
   const kinds = ["keyword", "comment", "string", "number", "call", "removed", "added"];
   assert.deepEqual(await Promise.all(kinds.map((kind) => stage.texts(`.code .${kind}`))), [
-    ["fn", "let"], ["/* one", "two */", "// end"], ['"a // b"'], ["42"], ["go"], ["-old\n"], ["+new\n"],
+    ["fn", "let"],
+    ["/* one", "two */", "// end"],
+    ['"a // b"'],
+    ["42"],
+    ["go"],
+    ["-old\n"],
+    ["+new\n"],
   ]);
-  for (const [place, expected] of [[".code", code], [".answer >", reply]]) {
+  for (const [place, expected] of [
+    [".code", code],
+    [".answer >", reply],
+  ]) {
     await stage.page.locator(`${place} button`).first().click();
     await stage.sees(`${place} button .icon-check`);
     assert.equal(await stage.page.evaluate(() => navigator.clipboard.readText()), expected);
@@ -72,44 +114,84 @@ scene("hostile text from the model, a file or a command stays text", {}, async (
   await stage.sees(".request pre", "touch 'a‹U+202E›gpj.sh' ‹U+001B›[8m");
   await stage.button("Deny").click();
   await stage.idle();
-  for (const summary of await stage.page.locator("#transcript summary").all()) await summary.click();
-  for (const place of [".bubble", ".reasoning .prose", ".tool pre", ".answer p", ".code"]) await stage.sees(place, markup);
+  for (const summary of await stage.page.locator("#transcript summary").all())
+    await summary.click();
+  for (const place of [".bubble", ".reasoning .prose", ".tool pre", ".answer p", ".code"])
+    await stage.sees(place, markup);
   await stage.sees("#title", "<img src=");
   assert.equal(await stage.page.locator("main :is(img, script, style), nav img").count(), 0);
-  const links = await stage.page.locator("main a").evaluateAll((all) => all.map((link) => link.getAttribute("href")));
+  const links = await stage.page
+    .locator("main a")
+    .evaluateAll((all) => all.map((link) => link.getAttribute("href")));
   assert.deepEqual([...new Set(links)], [bait, "mailto:a@a.test"]);
 });
 
 scene("text made to be slow to parse is drawn in full", {}, async (stage) => {
-  const traps = ["*a ", "[", "[a](", "`a``", "> ", "- ", "**a _b ", "https://a(", "<https://a", "| ", " "];
+  const traps = [
+    "*a ",
+    "[",
+    "[a](",
+    "`a``",
+    "> ",
+    "- ",
+    "**a _b ",
+    "https://a(",
+    "<https://a",
+    "| ",
+    " ",
+  ];
   stage.model.will(traps.map((trap) => `${trap.repeat(20_000)}end\n\n`));
   await stage.open();
   await stage.turn("go");
   assert.equal((await stage.texts(".answer"))[0].match(/end/g)?.length, traps.length);
 });
 
-scene("20,000 deltas redraw no finished line, and follow the end until the reader scrolls up", {}, async (stage) => {
-  const { page } = stage;
-  const [middle, end] = [gate(), gate()];
-  const lines = (/** @type {string} */ start) => Array.from({ length: 1000 }, (_, n) => [start, "item ", `${n} `, "done", "\n"]).flat();
-  stage.model.will([...lines(""), "\n```js\n", ...lines("let "), middle, ...lines("let "), "```\n", ...lines("- "), "Middle\n\n", end, "Last"]);
-  await stage.open();
-  await stage.say("go");
-  await stage.sees(".code code > :nth-child(1000)");
-  const first = await page.locator(".code code > span").first().elementHandle();
-  middle.open();
-  await stage.sees(".answer > .prose > p:last-child", "Middle");
-  assert(await first?.evaluate((line) => line.isConnected));
-  const gap = () => page.locator("#scroller").evaluate((view) => view.scrollHeight - view.scrollTop - view.clientHeight);
-  await page.waitForFunction(() => document.elementFromPoint(700, 500)?.closest("li")?.matches(":nth-last-child(-n + 20)"));
+scene(
+  "20,000 deltas redraw no finished line, and follow the end until the reader scrolls up",
+  {},
+  async (stage) => {
+    const { page } = stage;
+    const [middle, end] = [gate(), gate()];
+    const lines = (/** @type {string} */ start) =>
+      Array.from({ length: 1000 }, (_, n) => [start, "item ", `${n} `, "done", "\n"]).flat();
+    stage.model.will([
+      ...lines(""),
+      "\n```js\n",
+      ...lines("let "),
+      middle,
+      ...lines("let "),
+      "```\n",
+      ...lines("- "),
+      "Middle\n\n",
+      end,
+      "Last",
+    ]);
+    await stage.open();
+    await stage.say("go");
+    await stage.sees(".code code > :nth-child(1000)");
+    const first = await page.locator(".code code > span").first().elementHandle();
+    middle.open();
+    await stage.sees(".answer > .prose > p:last-child", "Middle");
+    assert(await first?.evaluate((line) => line.isConnected));
+    const gap = () =>
+      page
+        .locator("#scroller")
+        .evaluate((view) => view.scrollHeight - view.scrollTop - view.clientHeight);
+    await page.waitForFunction(() =>
+      document.elementFromPoint(700, 500)?.closest("li")?.matches(":nth-last-child(-n + 20)"),
+    );
 
-  await page.mouse.move(700, 300);
-  await page.mouse.wheel(0, -600);
-  await stage.sees("#latest");
-  end.open();
-  await stage.idle();
-  assert((await gap()) > 100);
-  await stage.button("Latest").click();
-  assert((await gap()) <= 1);
-  assert.deepEqual([await page.locator(".code code > span").count(), await page.locator(".answer li").count()], [2000, 1000]);
-});
+    await page.mouse.move(700, 300);
+    await page.mouse.wheel(0, -600);
+    await stage.sees("#latest");
+    end.open();
+    await stage.idle();
+    assert((await gap()) > 100);
+    await stage.button("Latest").click();
+    assert((await gap()) <= 1);
+    assert.deepEqual(
+      [await page.locator(".code code > span").count(), await page.locator(".answer li").count()],
+      [2000, 1000],
+    );
+  },
+);

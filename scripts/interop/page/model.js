@@ -57,7 +57,8 @@ export class Model {
 
   /** @param {import("node:http").IncomingMessage} request @param {import("node:http").ServerResponse} response */
   async #serve(request, response) {
-    if (request.url === "/v1/models") return response.end(JSON.stringify({ data: [{ id: "small" }, { id: "large" }] }));
+    if (request.url === "/v1/models")
+      return response.end(JSON.stringify({ data: [{ id: "small" }, { id: "large" }] }));
     if (request.url !== "/v1/chat/completions") {
       if (request.headers["user-agent"]?.includes("Mozilla")) this.strays.push(String(request.url));
       return response.writeHead(404).end();
@@ -67,7 +68,9 @@ export class Model {
     const reply = this.#replies.shift() ?? ["The script has run out."];
     const [first] = reply;
     if (typeof first === "object" && "status" in first) {
-      return response.writeHead(first.status).end(JSON.stringify({ error: { message: "Scripted failure" } }));
+      return response
+        .writeHead(first.status)
+        .end(JSON.stringify({ error: { message: "Scripted failure" } }));
     }
     response.writeHead(200, { "Content-Type": "text/event-stream" }).flushHeaders();
     await stream(reply, response, 2400 + count * 310);
@@ -78,7 +81,9 @@ export class Model {
 async function stream(reply, response, prompt_tokens) {
   /** @param {object} delta @param {string} [finish_reason] @param {object} [usage] */
   const send = (delta, finish_reason, usage) => {
-    response.write(`data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason }], usage })}\n\n`);
+    response.write(
+      `data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason }], usage })}\n\n`,
+    );
   };
   let calls = 0;
   for (const part of reply) {
@@ -88,7 +93,9 @@ async function stream(reply, response, prompt_tokens) {
     else if ("cut" in part) return response.destroy();
     else if ("tool" in part) {
       const called = { name: part.tool, arguments: JSON.stringify(part.args) };
-      send({ tool_calls: [{ index: calls, id: `call_${calls++}`, type: "function", function: called }] });
+      send({
+        tool_calls: [{ index: calls, id: `call_${calls++}`, type: "function", function: called }],
+      });
     }
   }
   send({}, calls ? "tool_calls" : "stop", { prompt_tokens, completion_tokens: 120 });

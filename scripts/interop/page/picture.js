@@ -15,7 +15,8 @@ def total(items, discount):
 const FIX = {
   file_path: "cart.py",
   old_string: "    return round(float(gross) * (1 - discount), 2)",
-  new_string: '    net = gross * (1 - Decimal(str(discount)))\n    return net.quantize(Decimal("0.01"), "ROUND_HALF_UP")',
+  new_string:
+    '    net = gross * (1 - Decimal(str(discount)))\n    return net.quantize(Decimal("0.01"), "ROUND_HALF_UP")',
 };
 const TEST = `from decimal import Decimal
 from types import SimpleNamespace
@@ -37,17 +38,24 @@ const stage = await Stage.start({
 });
 try {
   await stage.open();
-  for (const task of ["Explain how orders are stored", "给结账流程补上测试", "Add a --dry-run flag to the importer"]) {
+  for (const task of [
+    "Explain how orders are stored",
+    "给结账流程补上测试",
+    "Add a --dry-run flag to the importer",
+  ]) {
     stage.model.will("Done.");
     await stage.turn(task);
     await stage.button("New conversation").click();
     await stage.sees("#welcome");
   }
   stage.model.will(
-    [{ reasoning: "A cent off points to binary floats." }, call("read_file", { file_path: "cart.py" })],
+    [
+      { reasoning: "A cent off points to binary floats." },
+      call("read_file", { file_path: "cart.py" }),
+    ],
     call("edit_file", FIX),
     call("bash", { command: "python3 -B -m unittest" }),
-    "`total` rounded a **binary float**, in which 2.675 is a little less than 2.675, so half a cent went " +
+    "`total` rounded a **binary float**, which cannot hold 2.675 exactly, so half a cent went " +
       "down. It now stays in `Decimal` and rounds half up, and the test passes.",
   );
   await stage.turn("Discounted totals are sometimes a cent off");

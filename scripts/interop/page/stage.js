@@ -41,7 +41,11 @@ export class Stage {
 
   /** @param {Options} options */
   static async start({ files = {}, settings = {}, browser: traits } = {}) {
-    const context = await browser.newContext({ locale: "en", permissions: ["clipboard-read", "clipboard-write"], ...traits });
+    const context = await browser.newContext({
+      locale: "en",
+      permissions: ["clipboard-read", "clipboard-write"],
+      ...traits,
+    });
     context.setDefaultTimeout(30_000);
     const stage = new Stage(await context.newPage(), await new Model().start());
     const usual = { apiBase: `${stage.model.root}/v1`, apiKey: "first-key", model: "small" };
@@ -60,17 +64,30 @@ export class Stage {
     this.box = page.locator("#message");
     const context = page.context();
     context.on("weberror", (error) => this.faults.push(String(error.error().stack)));
-    context.on("console", (message) => /Content Security|Trusted/.test(message.text()) && this.faults.push(message.text()));
-    context.on("request", (request) => request.url().startsWith(`${this.origin}/`) || this.faults.push(request.url()));
+    context.on(
+      "console",
+      (message) =>
+        /Content Security|Trusted/.test(message.text()) && this.faults.push(message.text()),
+    );
+    context.on(
+      "request",
+      (request) => request.url().startsWith(`${this.origin}/`) || this.faults.push(request.url()),
+    );
   }
 
   async startServer() {
     const env = { HOME: this.home, PATH: process.env.PATH };
-    const server = spawn(String(process.env.AGENT), ["web", "--port", "0"], { cwd: this.project, env });
+    const server = spawn(String(process.env.AGENT), ["web", "--port", "0"], {
+      cwd: this.project,
+      env,
+    });
     this.#server = server;
     let log = "";
     server.stderr.on("data", (text) => (log += text));
-    const [link] = await Promise.race([once(createInterface(server.stdout), "line"), once(server, "close")]);
+    const [link] = await Promise.race([
+      once(createInterface(server.stdout), "line"),
+      once(server, "close"),
+    ]);
     if (typeof link !== "string") throw new Error(`The server did not start: ${log}`);
     this.#port = Number(new URL(link).port);
     this.token = link.split("#token=")[1];
@@ -104,9 +121,15 @@ export class Stage {
   #pass(near) {
     if (this.#isCut) return void near.destroy();
     const far = connect(this.#port, "127.0.0.1");
-    for (const [from, to] of [[near, far], [far, near]]) {
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ]) {
       this.#links.add(from.setNoDelay());
-      from.on("error", () => {}).on("close", () => this.#links.delete(from) && to.destroySoon()).pipe(to);
+      from
+        .on("error", () => {})
+        .on("close", () => this.#links.delete(from) && to.destroySoon())
+        .pipe(to);
     }
   }
 
@@ -154,7 +177,11 @@ export class Stage {
 
   /** @param {string} selector */
   async gone(selector) {
-    await this.page.locator(selector).filter({ visible: true }).first().waitFor({ state: "detached" });
+    await this.page
+      .locator(selector)
+      .filter({ visible: true })
+      .first()
+      .waitFor({ state: "detached" });
   }
 
   /** @param {string} selector */

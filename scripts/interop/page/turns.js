@@ -11,42 +11,57 @@ const touch = (name) => call("bash", { command: `touch ${name}` });
 /** @param {string} file_path @param {string} content */
 const write = (file_path, content) => call("write_file", { file_path, content });
 
-scene("an edit is approved with its diff, undone and redone", { files: { "a.py": "x = 1\ny = 2\n" } }, async (stage) => {
-  const edit = call("edit_file", { file_path: "a.py", old_string: "y = 2", new_string: "y = 3" });
-  stage.model.will([{ reasoning: "Read first." }, call("read_file", { file_path: "a.py" })], edit, "Done.");
-  await stage.open();
-  await stage.say("change y");
-  await stage.sees(".request .countdown", /Refused in [45]:\d\d/);
-  assert.deepEqual(await stage.texts(".request [data-line='2']"), ["-y = 2", "+y = 3"]);
-  await stage.gone(".reasoning .prose");
-  await stage.button("Allow").click();
-  await stage.sees(".receipt .row", "Changeda.py+1−1");
-  await stage.sees(".tool .added", "y = 3");
-  assert.equal(stage.read("a.py"), "x = 1\ny = 3\n");
+scene(
+  "an edit is approved with its diff, undone and redone",
+  { files: { "a.py": "x = 1\ny = 2\n" } },
+  async (stage) => {
+    const edit = call("edit_file", { file_path: "a.py", old_string: "y = 2", new_string: "y = 3" });
+    stage.model.will(
+      [{ reasoning: "Read first." }, call("read_file", { file_path: "a.py" })],
+      edit,
+      "Done.",
+    );
+    await stage.open();
+    await stage.say("change y");
+    await stage.sees(".request .countdown", /Expires in [45]:\d\d/);
+    assert.deepEqual(await stage.texts(".request [data-line='2']"), ["-y = 2", "+y = 3"]);
+    await stage.gone(".reasoning .prose");
+    await stage.button("Allow").click();
+    await stage.sees(".receipt .row", "Changeda.py+1−1");
+    await stage.sees(".tool .added", "y = 3");
+    assert.equal(stage.read("a.py"), "x = 1\ny = 3\n");
 
-  await stage.button("Show changes").click();
-  await stage.sees(".report .added", "+y = 3");
-  await stage.button("Undo").click();
-  await stage.sees(".report", "restored");
-  assert.equal(stage.read("a.py"), "x = 1\ny = 2\n");
-  await stage.button("Redo").click();
-  await stage.idle();
-  assert.equal(stage.read("a.py"), "x = 1\ny = 3\n");
-});
+    await stage.button("Show changes").click();
+    await stage.sees(".report .added", "+y = 3");
+    await stage.button("Undo").click();
+    await stage.sees(".report", "restored");
+    assert.equal(stage.read("a.py"), "x = 1\ny = 2\n");
+    await stage.button("Redo").click();
+    await stage.idle();
+    assert.equal(stage.read("a.py"), "x = 1\ny = 3\n");
+  },
+);
 
-scene("a receipt undoes its own turn and no other, and a rewind shortens the transcript", AUTO, async (stage) => {
-  stage.model.will(write("a", "A"), "One.", write("b", "B"), "Two.");
-  await stage.open();
-  await stage.turn("first");
-  await stage.turn("second");
-  await stage.button("Undo").last().dblclick();
-  await stage.idle();
-  assert.deepEqual(["a", "b"].map((name) => existsSync(`${stage.project}/${name}`)), [true, false]);
-  await stage.turn("/rewind 2 conversation");
-  await stage.gone(".answer:has-text('Two.')");
-  await stage.sees(".report");
-  assert.deepEqual(await stage.texts(".answer"), ["One."]);
-});
+scene(
+  "a receipt undoes its own turn and no other, and a rewind shortens the transcript",
+  AUTO,
+  async (stage) => {
+    stage.model.will(write("a", "A"), "One.", write("b", "B"), "Two.");
+    await stage.open();
+    await stage.turn("first");
+    await stage.turn("second");
+    await stage.button("Undo").last().dblclick();
+    await stage.idle();
+    assert.deepEqual(
+      ["a", "b"].map((name) => existsSync(`${stage.project}/${name}`)),
+      [true, false],
+    );
+    await stage.turn("/rewind 2 conversation");
+    await stage.gone(".answer:has-text('Two.')");
+    await stage.sees(".report");
+    assert.deepEqual(await stage.texts(".answer"), ["One."]);
+  },
+);
 
 scene("no stray key or double click answers an approval", {}, async (stage) => {
   const { page } = stage;
@@ -54,7 +69,19 @@ scene("no stray key or double click answers an approval", {}, async (stage) => {
   await stage.open();
   await stage.say("touch");
   await stage.sees(".request:not([inert])", "touch one");
-  for (const key of ["Enter", "y", "a", "1", "Space", "Backspace", "Backspace", "Backspace", "Backspace", "Enter"]) await page.keyboard.press(key);
+  for (const key of [
+    "Enter",
+    "y",
+    "a",
+    "1",
+    "Space",
+    "Backspace",
+    "Backspace",
+    "Backspace",
+    "Backspace",
+    "Enter",
+  ])
+    await page.keyboard.press(key);
   assert(await stage.box.evaluate((box) => box === document.activeElement));
   assert(!existsSync(`${stage.project}/one`));
 
@@ -69,7 +96,10 @@ scene("no stray key or double click answers an approval", {}, async (stage) => {
   await page.keyboard.type("not that one");
   await page.keyboard.press("Enter");
   await stage.idle();
-  assert.deepEqual(["one", "two"].map((name) => existsSync(`${stage.project}/${name}`)), [true, false]);
+  assert.deepEqual(
+    ["one", "two"].map((name) => existsSync(`${stage.project}/${name}`)),
+    [true, false],
+  );
   assert.match(stage.model.lastHeard, /not that one/);
   await stage.sees(".receipt .row", "Deniedbash touch two");
 });
@@ -80,24 +110,47 @@ scene("an approval can be given for good, by keyboard", {}, async (stage) => {
   await stage.say("touch");
   await stage.sees(".request:not([inert]) .rules", "bash(");
   assert.match(await stage.page.title(), /^● /);
-  for (const key of ["Shift+Tab", "Shift+Tab", "Shift+Tab", "Enter"]) await stage.page.keyboard.press(key);
+  for (const key of ["Shift+Tab", "Shift+Tab", "Shift+Tab", "Enter"])
+    await stage.page.keyboard.press(key);
   await stage.sees(".answer", "Done.");
   assert(existsSync(`${stage.project}/one`));
 });
 
-scene("an approval that runs out of time is a refusal", { settings: { approvalTimeout: 0.5 } }, async (stage) => {
-  stage.model.will(touch("one"), "Very well.");
+scene("an approval shows the arguments of a tool that has no diff", {}, async (stage) => {
+  stage.model.will(
+    call("fetch_webpage", { url: `${stage.model.root}/page`, max_chars: 1234 }),
+    "Very well.",
+  );
   await stage.open();
-  await stage.turn("touch");
-  await stage.sees(".notice", "nobody answered");
-  await stage.gone(".request");
-  assert(!existsSync(`${stage.project}/one`));
+  await stage.say("fetch");
+  await stage.sees(".request", '"max_chars": 1234');
+  await stage.button("Deny").click();
+  await stage.sees(".answer", "Very well.");
 });
+
+scene(
+  "an approval that runs out of time is a refusal",
+  { settings: { approvalTimeout: 0.5 } },
+  async (stage) => {
+    stage.model.will(touch("one"), "Very well.");
+    await stage.open();
+    await stage.turn("touch");
+    await stage.sees(".notice", "nobody answered");
+    await stage.gone(".request");
+    assert(!existsSync(`${stage.project}/one`));
+  },
+);
 
 scene("questions take picks and typed answers", {}, async (stage) => {
   const { page } = stage;
-  const options = [{ label: "Red", description: "Warm" }, { label: "Blue", description: "Cool" }];
-  const questions = [{ question: "One?", options }, { question: "Many?", options, multi_select: true }];
+  const options = [
+    { label: "Red", description: "Warm" },
+    { label: "Blue", description: "Cool" },
+  ];
+  const questions = [
+    { question: "One?", options },
+    { question: "Many?", options, multi_select: true },
+  ];
   stage.model.will(call("ask_user", { questions }), call("ask_user", { questions }), "Done.");
   await stage.open();
   await stage.say("ask");
@@ -120,7 +173,9 @@ scene("todos, live output, background tasks and subagents are shown", AUTO, asyn
     call("bash", { command: `${wait("stop")}; exit 3`, run_in_background: true }),
     call("bash", { command: `echo so$((1 + 1))far; ${wait("go")}; exit 2` }),
     call("task", { subagent_type: "research_agent", task_description: "Look around" }),
-    call("list_files", {}), "Found nothing.", "Done.",
+    call("list_files", {}),
+    "Found nothing.",
+    "Done.",
   );
   await stage.open();
   await stage.say("work");

@@ -10,5 +10,5 @@ document.documentElement.lang = isChinese ? "zh-Hans" : "en";
 
 /** @param {Label} label @param {(string | number)[]} values one for each `{}` */
 export function t(label, ...values) {
-  return (isChinese ? CHINESE[label] : label).replaceAll("{}", () => String(values.shift()));
+	return (isChinese ? CHINESE[label] : label).replaceAll("{}", () => String(values.shift()));
 }

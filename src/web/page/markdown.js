@@ -4,12 +4,14 @@
 import { codeBlock, codeLine } from "./code.js";
 import { h } from "./dom.js";
 import { inline } from "./inline.js";
+/** @import { Reading } from "./highlight.js" */
 
 /**
- * @typedef {{element: HTMLElement, item?: {marker: number, content: number, isOrdered: boolean}}} Container
+ * @typedef {{marker: number, content: number, isOrdered: boolean}} Item the numbers are columns
+ * @typedef {{element: HTMLElement, item?: Item}} Container
  * @typedef {{kind: "paragraph", element: HTMLElement, lines: string[], last: Node}} Paragraph
  * @typedef {{kind: "table", element: HTMLElement, aligns: string[]}} Table
- * @typedef {{kind: "code", element: HTMLElement, fence: string, indent: number, language: string, open: string}} Code
+ * @typedef {{kind: "code", element: HTMLElement, fence: string, indent: number} & Reading} Code
  * @typedef {Paragraph | Table | Code} Leaf
  */
 
@@ -23,194 +25,199 @@ const FENCE = /^( *)(`{3,}(?=[^`]*$)|~{3,}) *([\w+#-]*)/;
 const UNDECIDED = /^[\s|:`~*_#>+\d.-]{0,200}$/;
 
 export class Markdown {
-  element = h("div", "prose");
-  #blocks = new Blocks([{ element: this.element }]);
-  #unread = "";
-  /** @type {Node[]} */
-  #draft = [];
-  #timer = 0;
+	element = h("div", "prose");
+	#blocks = new Blocks([{ element: this.element }]);
+	#unread = "";
+	/** @type {Node[]} */
+	#draft = [];
+	#timer = 0;
 
-  /** @param {string} text */
-  push(text) {
-    this.#unread += text;
-    // A very long line costs more to draw, so it is drawn less often.
-    this.#timer ||= setTimeout(() => this.#draw(), 30 + this.#unread.length / 200);
-  }
+	/** @param {string} text */
+	push(text) {
+		this.#unread += text;
+		// A very long line costs more to draw, so it is drawn less often.
+		this.#timer ||= setTimeout(() => this.#draw(), 30 + this.#unread.length / 200);
+	}
 
-  end() {
-    this.#unread += this.#unread && "\n";
-    this.#draw();
-    this.#blocks.closeLeaf();
-    return this.element;
-  }
+	end() {
+		this.#unread += this.#unread && "\n";
+		this.#draw();
+		this.#blocks.closeLeaf();
+		return this.element;
+	}
 
-  #draw() {
-    clearTimeout(this.#timer);
-    this.#timer = 0;
-    for (const node of this.#draft.splice(0)) node.parentNode?.removeChild(node);
-    const lines = this.#unread.split(/\r?\n/);
-    this.#unread = lines.pop() ?? "";
-    for (const line of lines) this.#blocks.read(line);
-    if (!UNDECIDED.test(this.#unread)) this.#blocks.copy(this.#draft).read(this.#unread);
-  }
+	#draw() {
+		clearTimeout(this.#timer);
+		this.#timer = 0;
+		for (const node of this.#draft.splice(0)) node.parentNode?.removeChild(node);
+		const lines = this.#unread.split(/\r?\n/);
+		this.#unread = lines.pop() ?? "";
+		for (const line of lines) this.#blocks.read(line);
+		if (!UNDECIDED.test(this.#unread)) this.#blocks.copy(this.#draft).read(this.#unread);
+	}
 }
 
 /** @param {string} text */
 export function markdown(text) {
-  const whole = new Markdown();
-  whole.push(text);
-  return whole.end();
+	const whole = new Markdown();
+	whole.push(text);
+	return whole.end();
 }
 
 /** The open quotes and list items, and the block in the innermost that the next line may extend. */
 class Blocks {
-  /** @type {Leaf | undefined} */
-  leaf;
+	/** @type {Leaf | undefined} */
+	leaf;
 
-  /** @param {Container[]} containers @param {Leaf} [leaf] @param {Node[]} [draft] */
-  constructor(containers, leaf, draft) {
-    this.containers = containers;
-    this.leaf = leaf;
-    this.draft = draft;
-  }
+	/** @param {Container[]} containers @param {Leaf} [leaf] @param {Node[]} [draft] */
+	constructor(containers, leaf, draft) {
+		this.containers = containers;
+		this.leaf = leaf;
+		this.draft = draft;
+	}
 
-  /** A copy that only adds nodes, and lists them in `draft`. @param {Node[]} draft */
-  copy(draft) {
-    return new Blocks([...this.containers], this.leaf && { ...this.leaf }, draft);
-  }
+	/** A copy that only adds nodes, and lists them in `draft`. @param {Node[]} draft */
+	copy(draft) {
+		return new Blocks([...this.containers], this.leaf && { ...this.leaf }, draft);
+	}
 
-  /** @param {string} line */
-  read(line) {
-    if (this.leaf?.kind !== "code") line = line.replace(/^\t+/, (tabs) => "    ".repeat(tabs.length));
-    const [rest, closed] = this.#leaveContainers(line);
-    if (this.leaf?.kind === "code") return this.#code(this.leaf, rest);
-    this.#block(this.#enterContainers(rest, closed));
-  }
+	/** @param {string} line */
+	read(line) {
+		if (this.leaf?.kind !== "code")
+			line = line.replace(/^\t+/, (tabs) => "    ".repeat(tabs.length));
+		const [rest, closed] = this.#leaveContainers(line);
+		if (this.leaf?.kind === "code") return this.#code(this.leaf, rest);
+		this.#block(this.#enterContainers(rest, closed));
+	}
 
-  closeLeaf() {
-    const { leaf } = this;
-    this.leaf = undefined;
-    // Emphasis and code may span the lines of a paragraph.
-    if (this.draft || leaf?.kind !== "paragraph" || leaf.lines.length < 2) return;
-    leaf.element.replaceChildren(inline(leaf.lines.join("\n")));
-  }
+	closeLeaf() {
+		const { leaf } = this;
+		this.leaf = undefined;
+		// Emphasis and code may span the lines of a paragraph.
+		if (this.draft || leaf?.kind !== "paragraph" || leaf.lines.length < 2) return;
+		leaf.element.replaceChildren(inline(leaf.lines.join("\n")));
+	}
 
-  /** @template {Node} N @param {N} node @param {Node} [parent] */
-  #add(node, parent = this.containers[this.containers.length - 1].element) {
-    this.draft?.push(node);
-    return parent.appendChild(node);
-  }
+	/** @template {Node} N @param {N} node @param {Node} [parent] */
+	#add(node, parent = this.containers[this.containers.length - 1].element) {
+		this.draft?.push(node);
+		return parent.appendChild(node);
+	}
 
-  /** @param {string} line @returns {[string, Container?]} its rest, and the outermost it left */
-  #leaveContainers(line) {
-    for (let depth = 1; depth < this.containers.length; depth++) {
-      const { item } = this.containers[depth];
-      const indent = line.search(/[^ ]/);
-      if (!item && QUOTE.test(line)) line = line.replace(QUOTE, "");
-      else if (item && indent < 0) line = "";
-      else if (item && indent >= item.marker + 2) line = line.slice(Math.min(indent, item.content));
-      else {
-        this.closeLeaf();
-        return [line, this.containers.splice(depth)[0]];
-      }
-    }
-    return [line];
-  }
+	/** @param {string} line @returns {[string, Container?]} its rest, and the outermost it left */
+	#leaveContainers(line) {
+		for (let depth = 1; depth < this.containers.length; depth++) {
+			const { item } = this.containers[depth];
+			const indent = line.search(/[^ ]/);
+			if (!item && QUOTE.test(line)) line = line.replace(QUOTE, "");
+			else if (item && indent < 0) line = "";
+			else if (item && indent >= item.marker + 2) line = line.slice(Math.min(indent, item.content));
+			else {
+				this.closeLeaf();
+				return [line, this.containers.splice(depth)[0]];
+			}
+		}
+		return [line];
+	}
 
-  /** @param {string} line @param {Container} [previous] an item whose list may go on */
-  #enterContainers(line, previous) {
-    while (this.containers.length < MAX_DEPTH && !RULE.test(line)) {
-      const match = QUOTE.exec(line) ?? ITEM.exec(line);
-      if (!match) break;
-      this.closeLeaf();
-      const isQuote = match[1] === undefined;
-      const entered = isQuote ? { element: this.#add(h("blockquote")) } : this.#item(match, previous);
-      this.containers.push(entered);
-      line = line.slice(match[0].length);
-      if (!isQuote) line = line.replace(/^\[([ xX])\] /, (_, tick) => (tick === " " ? "☐ " : "☑ "));
-      previous = undefined;
-    }
-    return line;
-  }
+	/** @param {string} line @param {Container} [previous] an item whose list may go on */
+	#enterContainers(line, previous) {
+		while (this.containers.length < MAX_DEPTH && !RULE.test(line)) {
+			const match = QUOTE.exec(line) ?? ITEM.exec(line);
+			if (!match) break;
+			this.closeLeaf();
+			const isQuote = match[1] === undefined;
+			const entered = isQuote
+				? { element: this.#add(h("blockquote")) }
+				: this.#item(match, previous);
+			this.containers.push(entered);
+			line = line.slice(match[0].length);
+			if (!isQuote) line = line.replace(/^\[([ xX])\] /, (_, tick) => (tick === " " ? "☐ " : "☑ "));
+			previous = undefined;
+		}
+		return line;
+	}
 
-  /** @param {string[]} match @param {Container} [previous] @returns {Container} */
-  #item([marker, indent, number], previous) {
-    const isOrdered = number !== undefined;
-    const sameList = previous?.item?.isOrdered === isOrdered && previous.element.parentNode;
-    const list = sameList || this.#add(isOrdered ? h("ol", { start: Number(number) }) : h("ul"));
-    const item = { marker: indent.length, content: marker.length, isOrdered };
-    return { element: this.#add(h("li"), list), item };
-  }
+	/** @param {string[]} match @param {Container} [previous] @returns {Container} */
+	#item([marker, indent, number], previous) {
+		const isOrdered = number !== undefined;
+		const sameList = previous?.item?.isOrdered === isOrdered && previous.element.parentNode;
+		const list = sameList || this.#add(isOrdered ? h("ol", { start: Number(number) }) : h("ul"));
+		const item = { marker: indent.length, content: marker.length, isOrdered };
+		return { element: this.#add(h("li"), list), item };
+	}
 
-  /** @param {string} line */
-  #block(line) {
-    const fence = FENCE.exec(line);
-    const heading = /^ {0,3}(#{1,6}) +(.*)/.exec(line);
-    if (line.trim() && !fence && !heading && !RULE.test(line)) return this.#text(line);
-    this.closeLeaf();
-    if (fence) {
-      const [, { length: indent }, marks, language] = fence;
-      const element = h("code");
-      this.#add(codeBlock(language, element));
-      this.leaf = { kind: "code", element, fence: marks, indent, language, open: "" };
-    } else if (heading) {
-      const tag = /** @type {const} */ (["h2", "h3", "h4"])[heading[1].length - 1] ?? "h5";
-      this.#add(h(tag, "", inline(heading[2].replace(/ #+$/, ""))));
-    } else if (line.trim()) this.#add(h("hr"));
-  }
+	/** @param {string} line */
+	#block(line) {
+		const fence = FENCE.exec(line);
+		const heading = /^ {0,3}(#{1,6}) +(.*)/.exec(line);
+		if (line.trim() && !fence && !heading && !RULE.test(line)) return this.#text(line);
+		this.closeLeaf();
+		if (fence) {
+			const [, { length: indent }, marks, language] = fence;
+			const element = h("code");
+			this.#add(codeBlock(language, element));
+			this.leaf = { kind: "code", element, fence: marks, indent, language, open: "" };
+		} else if (heading) {
+			const tag = /** @type {const} */ (["h2", "h3", "h4"])[heading[1].length - 1] ?? "h5";
+			this.#add(h(tag, "", inline(heading[2].replace(/ #+$/, ""))));
+		} else if (line.trim()) this.#add(h("hr"));
+	}
 
-  /** @param {Code} code @param {string} line */
-  #code(code, line) {
-    const indent = line.search(/[^ ]|$/);
-    const marks = line.trim();
-    const isEnd = marks.startsWith(code.fence) && /^(`+|~+)$/.test(marks);
-    if (isEnd && indent < code.indent + 4) return this.closeLeaf();
-    this.#add(codeLine(line.slice(Math.min(indent, code.indent)), code), code.element);
-  }
+	/** @param {Code} code @param {string} line */
+	#code(code, line) {
+		const indent = line.search(/[^ ]|$/);
+		const marks = line.trim();
+		const isEnd = marks.startsWith(code.fence) && /^(`+|~+)$/.test(marks);
+		if (isEnd && indent < code.indent + 4) return this.closeLeaf();
+		this.#add(codeLine(line.slice(Math.min(indent, code.indent)), code), code.element);
+	}
 
-  /** @param {string} line */
-  #text(line) {
-    const { leaf } = this;
-    if (leaf?.kind === "table" && line.includes("|")) {
-      this.#add(row("td", line, leaf.aligns), leaf.element);
-    } else if (leaf?.kind !== "paragraph") {
-      const last = h("span", "", inline(line));
-      this.leaf = { kind: "paragraph", element: this.#add(h("p", "", last)), lines: [line], last };
-    } else if (this.draft || !this.#beginTable(leaf, line)) {
-      leaf.last = this.#add(h("span", "line", inline(line)), leaf.element);
-      if (!this.draft) leaf.lines.push(line);
-    }
-  }
+	/** @param {string} line */
+	#text(line) {
+		const { leaf } = this;
+		if (leaf?.kind === "table" && line.includes("|")) {
+			this.#add(row("td", line, leaf.aligns), leaf.element);
+		} else if (leaf?.kind !== "paragraph") {
+			const last = h("span", "", inline(line));
+			this.leaf = { kind: "paragraph", element: this.#add(h("p", "", last)), lines: [line], last };
+		} else if (this.draft || !this.#beginTable(leaf, line)) {
+			leaf.last = this.#add(h("span", "line", inline(line)), leaf.element);
+			if (!this.draft) leaf.lines.push(line);
+		}
+	}
 
-  /** Takes the paragraph's last line for a table's head, if `line` underlines it.
-   * @param {Paragraph} paragraph @param {string} line */
-  #beginTable(paragraph, line) {
-    const marks = cells(line);
-    const head = paragraph.lines[paragraph.lines.length - 1];
-    const isUnderline = marks.length <= MAX_COLUMNS && marks.every((mark) => /^:?-+:?$/.test(mark));
-    if (!isUnderline || !head.includes("|") || !line.includes("|")) return false;
-    paragraph.lines.pop();
-    paragraph.element.removeChild(paragraph.last);
-    if (!paragraph.lines.length) paragraph.element.remove();
-    this.closeLeaf();
-    const aligns = marks.map((mark) => (!mark.endsWith(":") ? "" : mark[0] === ":" ? "center" : "right"));
-    const element = h("tbody");
-    this.#add(h("div", "table", h("table", "", h("thead", "", row("th", head, aligns)), element)));
-    this.leaf = { kind: "table", element, aligns };
-    return true;
-  }
+	/** Takes the paragraph's last line for a table's head, if `line` underlines it.
+	 * @param {Paragraph} paragraph @param {string} line */
+	#beginTable(paragraph, line) {
+		const marks = cells(line);
+		const head = paragraph.lines[paragraph.lines.length - 1];
+		const isUnderline = marks.length <= MAX_COLUMNS && marks.every((mark) => /^:?-+:?$/.test(mark));
+		if (!isUnderline || !head.includes("|") || !line.includes("|")) return false;
+		paragraph.lines.pop();
+		paragraph.element.removeChild(paragraph.last);
+		if (!paragraph.lines.length) paragraph.element.remove();
+		this.closeLeaf();
+		const aligns = marks.map((mark) =>
+			!mark.endsWith(":") ? "" : mark[0] === ":" ? "center" : "right",
+		);
+		const element = h("tbody");
+		this.#add(h("div", "table", h("table", "", h("thead", "", row("th", head, aligns)), element)));
+		this.leaf = { kind: "table", element, aligns };
+		return true;
+	}
 }
 
 /** @param {string} line */
 function cells(line) {
-  const inner = line.trim().replace(/^\||(?<!\\)\|$/g, "");
-  return inner.split(/(?<!\\)\|/).map((cell) => cell.trim().replaceAll("\\|", "|"));
+	const inner = line.trim().replace(/^\||(?<!\\)\|$/g, "");
+	return inner.split(/(?<!\\)\|/).map((cell) => cell.trim().replaceAll("\\|", "|"));
 }
 
 /** Surplus cells join the last one, so a bare `|` in a cell loses no text.
  * @param {"th" | "td"} tag @param {string} line @param {string[]} aligns */
 function row(tag, line, aligns) {
-  const texts = cells(line);
-  texts.push(texts.splice(aligns.length - 1).join(" | "));
-  return h("tr", "", ...aligns.map((align, column) => h(tag, align, inline(texts[column] ?? ""))));
+	const texts = cells(line);
+	texts.push(texts.splice(aligns.length - 1).join(" | "));
+	return h("tr", "", ...aligns.map((align, column) => h(tag, align, inline(texts[column] ?? ""))));
 }
