@@ -108,6 +108,12 @@ impl Cards {
         Some(update)
     }
 
+    /// Ends the session's own calls that got no result, as in a turn that was killed.
+    pub fn abandon(&mut self) -> Vec<Value> {
+        let own = self.open.extract_if(.., |card| card.by.is_none());
+        own.map(|card| json!({"toolCallId": card.id, "status": "failed"})).collect()
+    }
+
     /// What to show with `question`, if it comes from a call.
     pub fn asking(&mut self, question: &Question, asker: Option<&Subagent>) -> Option<Value> {
         let (tool, subject) = match question {

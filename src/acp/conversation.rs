@@ -124,10 +124,9 @@ impl Conversation {
     async fn replay(&mut self) {
         let stored = async { store::configured(&self.config)?.read(&self.session.id).await };
         match stored.await {
-            Ok(stored) => stored.messages().for_each(|message| self.narrator.replay(message)),
-            Err(_) => self.session.earlier_messages.iter().for_each(|it| self.narrator.replay(it)),
+            Ok(stored) => self.narrator.replay(stored.messages()),
+            Err(_) => self.narrator.replay(self.session.earlier_messages.iter().map(|it| &**it)),
         }
-        self.narrator.flush();
     }
 
     async fn obey(&mut self, order: Order) {

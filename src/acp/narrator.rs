@@ -61,6 +61,7 @@ impl Narrator {
     }
 
     pub fn end_turn(&mut self, outcome: &Outcome) {
+        self.abandon_calls();
         // An error goes into the response, and an interruption is the user's own doing.
         let is_told = [StopReason::Error, StopReason::Usage, StopReason::Interrupted];
         if let Some(cause) =
@@ -121,7 +122,16 @@ impl Narrator {
         }
     }
 
-    pub fn replay(&mut self, message: &Message) {
+    fn abandon_calls(&mut self) {
+        self.cards.abandon().into_iter().for_each(|card| self.update("tool_call_update", card));
+    }
+
+    pub fn replay<'a>(&mut self, messages: impl Iterator<Item = &'a Message>) {
+        messages.for_each(|message| self.replay_one(message));
+        self.abandon_calls();
+    }
+
+    fn replay_one(&mut self, message: &Message) {
         match message {
             Message::User(message) if message.author == Author::Program => {}
             Message::User(message) => {

@@ -65,6 +65,19 @@ fn a_loaded_conversation_is_replayed_and_goes_on() {
 }
 
 #[test]
+fn a_call_that_was_waiting_is_not_shown_as_running() {
+    let (world, provider) = (World::new(), model([write("a", "")]));
+    let flags = ["run", "-f", "json", "--mode=ask", "--on-ask=suspend", "go"];
+    let session = string(&world.run(&provider, &flags).expect_code(4).json()["session_id"]);
+    let mut editor = Editor::able_to(json!({}), &mut world.agent(&provider));
+    editor.call("session/load", opening(&world, &session));
+    assert_eq!(editor.cards()[0]["status"], "failed");
+    assert_eq!(editor.turn(&session, "never mind"), "end_turn");
+    assert_has(&editor.said(), "A call was waiting");
+    assert!(!world.path("a").exists());
+}
+
+#[test]
 fn what_was_summarised_is_replayed_too() {
     let (world, provider) =
         (World::new(), Provider::answering(|_| Reply::text(&"reply ".repeat(500))));
