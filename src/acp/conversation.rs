@@ -65,7 +65,7 @@ impl Conversation {
         Self { session, config, narrator, is_untitled, running: None, waiting, asking: None }
     }
 
-    /// Answers `opening`, serves the session and closes it. Returns the request to close it, if any.
+    /// Answers `opening`, serves the session and closes it. Returns any request to close it.
     pub async fn run(
         mut self,
         opening: Request,

@@ -87,7 +87,8 @@ impl Launch {
         });
         let described = |Summary { header, updated_at }: &Summary| {
             let cwd = cwd.as_deref().unwrap_or(header.project.as_ref());
-            json!({"sessionId": header.id, "cwd": cwd, "title": header.title, "updatedAt": updated_at})
+            let (id, title) = (&header.id, &header.title);
+            json!({"sessionId": id, "cwd": cwd, "title": title, "updatedAt": updated_at})
         };
         let page: Vec<_> = all.iter().skip(start).take(PAGE).map(described).collect();
         let next = Some(start.saturating_add(PAGE)).filter(|next| *next < all.len());

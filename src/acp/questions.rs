@@ -135,7 +135,10 @@ fn field_names(at: usize) -> [String; 2] {
 
 fn fields_for((at, choice): (usize, &Choice)) -> Vec<(String, Value)> {
     let [picked, typed] = field_names(at);
-    let option = |it: &ChoiceOption| json!({"const": it.label, "title": it.label, "description": it.description});
+    let option = |ChoiceOption { label, description, .. }: &ChoiceOption| {
+        let description = Some(description).filter(|it| !it.is_empty());
+        json!({"const": label, "title": label, "description": description})
+    };
     let (title, options) = (&choice.question, Vec::from_iter(choice.options.iter().map(option)));
     let list = match choice.multi_select {
         _ if options.is_empty() => return vec![(typed, json!({"type": "string", "title": title}))],

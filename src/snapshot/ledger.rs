@@ -9,14 +9,14 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
 use super::Snapshots;
+use super::log::{Account, Line, read_lines};
 use super::lookout::{Leads, Lookout};
 use super::objects::metadata_at;
 use super::record::{Name, Record};
 use super::scan::Scan;
-use super::state::{Change, Id, Seen, State};
+use super::state::{Change, State};
 use super::timeline::{Mark, Timeline};
 use super::tree::Tree;
 use crate::os::files::write_private;
@@ -26,26 +26,6 @@ use crate::os::metadata::{self, MILLISECOND, Moment};
 pub const HEARTBEAT: Duration = Duration::from_millis(100);
 /// How long after the last sign of life a killed turn's tools may have gone on.
 const AFTERLIFE: Moment = 250 * MILLISECOND;
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Line {
-    Prompt(String),
-    Time(Mark),
-    Path(Account),
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-struct Account {
-    /// From what undo would restore to what was last seen. The two are equal if the path is not
-    /// the agent's to undo.
-    change: Change,
-    /// It is looked at by itself, so that it is covered even where no scan reaches.
-    is_followed: bool,
-    is_being_written: bool,
-    #[serde(skip)]
-    seen: Option<Seen>,
-}
 
 pub struct Ledger {
     snapshots: Snapshots,
@@ -309,19 +289,4 @@ impl Ledger {
         let lines = std::mem::take(&mut self.unlogged);
         self.log.write_all(&lines).with_context(|| self.snapshots.unusable())
     }
-}
-
-/// Up to the first line that a crash tore.
-fn read_lines(log: &Path) -> Vec<Line> {
-    let bytes = fs::read(log).unwrap_or_default();
-    serde_json::Deserializer::from_slice(&bytes).into_iter().map_while(Result::ok).collect()
-}
-
-/// The contents that a log refers to.
-pub fn ids_in(log: &Path) -> Vec<Id> {
-    let accounts = read_lines(log).into_iter().filter_map(|line| match line {
-        Line::Path(account) => Some(account),
-        _ => None,
-    });
-    accounts.flat_map(|account| account.change.ids()).collect()
 }

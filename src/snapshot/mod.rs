@@ -9,6 +9,7 @@ mod baseline;
 mod git;
 mod ignored;
 mod ledger;
+mod log;
 mod lookout;
 mod notices;
 mod objects;

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use super::record::Record;
 use super::state::Id;
 use super::tree::Tree;
-use super::{Snapshots, ledger};
+use super::{Snapshots, log};
 use crate::os::files::private_options;
 
 const BLOCK: u64 = 4096;
@@ -132,7 +132,7 @@ fn ids_in(file: &Path) -> Vec<Id> {
         Some("tree") => {
             Tree::load(file).unwrap_or_default().all().filter_map(|seen| seen.state.id()).collect()
         }
-        Some("log") => ledger::ids_in(file),
+        Some("log") => log::ids_in(file),
         _ => Record::load(file).iter().flat_map(|r| &r.changes).flat_map(|c| c.ids()).collect(),
     }
 }

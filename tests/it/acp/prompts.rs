@@ -1,7 +1,5 @@
 //! What goes into a turn, what streams out, and how it stops.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
 use super::*;
 
 pub const PNG: &str = "iVBORw0KGgoAAAANSUhEUg==";
@@ -53,7 +51,7 @@ fn mentions_stay_in_the_sentence_and_their_content_follows() {
         {"type": "resource_link", "name": "x", "uri": uri("linked%20%E6%96%87.txt")},
         {"type": "text", "text": " with "},
         {"type": "resource", "resource": {"uri": uri("a.py#L2:3"), "text": format!("k = {KEY}\n")}},
-        {"type": "resource", "resource": {"uri": "zed:///notes", "blob": BASE64_STANDARD.encode("b")}},
+        {"type": "resource", "resource": {"uri": "zed:///notes", "blob": "Yg=="}},
         {"type": "image", "mimeType": "image/jpeg", "data": PNG},
     ]);
     editor.call("session/prompt", prompt(&session, blocks));

@@ -50,7 +50,8 @@ fn a_loaded_conversation_is_replayed_and_goes_on() {
     );
     let kinds = editor.heard.iter().map(|it| string(&it["params"]["update"]["sessionUpdate"]));
     let expected = "user_message_chunk user_message_chunk tool_call tool_call_update tool_call \
-        tool_call_update agent_thought_chunk agent_message_chunk user_message_chunk agent_message_chunk";
+        tool_call_update agent_thought_chunk agent_message_chunk user_message_chunk \
+        agent_message_chunk";
     assert_eq!(Vec::from_iter(kinds).join(" "), expected);
     assert_eq!(editor.text_of("user_message_chunk"), "fix @note:xmore");
     assert_eq!(editor.updates("user_message_chunk")[1]["content"]["data"], PNG);

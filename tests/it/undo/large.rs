@@ -51,8 +51,9 @@ fn a_save_through_a_hard_link_or_a_memory_map_is_seen() {
         "echo user > ../link",
         "d/f",
     );
-    let map = r#"python3 -c 'import mmap; f = open("d/f", "r+b"); mmap.mmap(f.fileno(), 0)[:4] = b"user"'"#;
-    assert_save_is_kept("mkdir d; echo none > d/f", NO_CHANGE, map, "d/f");
+    let write = "f = open('d/f', 'r+b'); mmap.mmap(f.fileno(), 0)[:4] = b'user'";
+    let save = format!(r#"python3 -c "import mmap; {write}""#);
+    assert_save_is_kept("mkdir d; echo none > d/f", NO_CHANGE, &save, "d/f");
 }
 
 #[test]

@@ -59,8 +59,8 @@ proptest! {
         let world = project_after("mkdir mine; cp -R a b mine; mkdir its; cp -R a b its", is_large);
         let before = picture_of(&world.path("its"));
         let in_folder = |folder, script| format!("set +e; cd {folder}\n{script}");
-        let steps = steps.iter().map(|(mine, its)| (in_folder("mine", mine), in_folder("its", its)));
-        let steps: Vec<_> = steps.collect();
+        let steps: Vec<_> =
+            steps.iter().map(|(a, b)| (in_folder("mine", a), in_folder("its", b))).collect();
         let replies = steps.iter().map(|(mine, its)| (mine.as_str(), Reply::bash(its)));
         turn_beside_user(&world, replies.chain([("", Reply::text("done"))]).collect());
         let mine = picture_of(&world.path("mine"));

@@ -1,29 +1,29 @@
 //! Listing the project, and then reading the files that an earlier scan cannot vouch for.
 
+mod parallel;
+mod reading;
+
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+use self::parallel::in_parallel;
+use self::reading::Unread;
+use super::Snapshots;
 use super::git::{self, Tracked};
 use super::ignored::Rules;
 use super::lookout::{Leads, Lookout};
-use super::objects::read_content;
 use super::state::{Seen, State, has_content};
 use super::tree::{Listing, Tree, find, subfolders};
-use super::trim::on_disk;
-use super::{MAX_FILE_BYTES, Snapshots};
 use crate::os::metadata::{self, Moment};
 
-const MAX_IGNORED_FILE_BYTES: u64 = 1 << 20;
 const MAX_ENTRIES: usize = 100_000;
 const MAX_ENTRIES_IN_REPOSITORY: usize = 500_000;
 /// Below the project's folder. A folder copied into itself goes on for thousands.
 const MAX_DEPTH: usize = 100;
-/// Less than this is copied even if git has it, so that it outlives the repository.
-const BORROW_ABOVE_BYTES: u64 = 16 << 20;
 /// So few entries are listed in a small part of the time that a shell takes to start.
 const WATCH_ABOVE_ENTRIES: usize = 128;
 
@@ -55,14 +55,6 @@ struct Stop {
     rules: Arc<Rules>,
     /// Whether all in and below it is listed, with or without a lead.
     is_thorough: bool,
-}
-
-struct Unread {
-    path: PathBuf,
-    size: u64,
-    earlier: Seen,
-    /// An earlier scan found neither room for it nor a copy in git.
-    was_passed_over: bool,
 }
 
 /// A tree whose new and changed files are still to be read.
@@ -121,53 +113,6 @@ impl<'a> Scan<'a> {
             }
         }
         listed
-    }
-
-    /// Small files come first, so that a cap that cannot hold everything holds the most.
-    pub fn read(&self, Listed { mut tree, mut unread, .. }: Listed) -> Tree {
-        if unread.is_empty() {
-            return tree;
-        }
-        unread.sort_by_key(|file| file.size);
-        let wanted: u64 = unread.iter().map(|file| on_disk(file.size)).sum();
-        let copied = tree.all().filter(|seen| seen.state.id().is_some() && !seen.is_in_git);
-        // A turn's first scan leaves room for what the turn will change.
-        let cap = self.snapshots.cap / 5 * if self.first_of_turn.is_some() { 4 } else { 5 };
-        let room = cap.saturating_sub(copied.map(|seen| on_disk(seen.size)).sum());
-        let borrows = self.first_of_turn.is_some() && wanted > BORROW_ABOVE_BYTES.min(room);
-        let room = AtomicU64::new(room);
-        let states = in_parallel(&unread, |file| self.copy_or_borrow(file, borrows, &room));
-        for (file, state) in unread.iter().zip(states) {
-            if let Some((seen, (state, is_in_git))) = tree.seen_mut(&file.path).zip(state) {
-                *seen = Seen { state, is_in_git, ..*seen };
-            }
-        }
-        tree
-    }
-
-    /// The file's state, and whether git's is the only copy.
-    fn copy_or_borrow(
-        &self,
-        file: &Unread,
-        borrows: bool,
-        room: &AtomicU64,
-    ) -> Option<(State, bool)> {
-        let lent = match file.earlier.state.id() {
-            Some(id) if file.earlier.is_in_git && self.git_is_unchanged() => Some(id),
-            // Git lists the empty file for one that is only marked to be added.
-            _ if !borrows || file.was_passed_over || file.size == 0 => None,
-            _ => self.tracked().files.get(&file.path).copied(),
-        };
-        let needed = on_disk(file.size);
-        if self.is_called_off() || (lent.is_none() && room.load(Relaxed) < needed) {
-            return None;
-        }
-        let (bytes, state) = read_content(&file.path).ok()?;
-        if state.id() == lent {
-            return Some((state, true));
-        }
-        room.try_update(Relaxed, Relaxed, |room| room.checked_sub(needed)).ok()?;
-        self.snapshots.keep(state.id()?, &bytes).ok().map(|()| (state, false))
     }
 
     /// None if the folder is to count as skipped.
@@ -283,20 +228,6 @@ impl<'a> Scan<'a> {
             || self.tracked().files.get(&folder.join(name)).copied() == earlier.state.id()
     }
 
-    fn to_read(&self, path: PathBuf, seen: &Seen, earlier: Seen, rules: &Rules) -> Option<Unread> {
-        let (size, was_passed_over) = (seen.size, earlier.state == seen.state);
-        // Reading it now would make a file that did not change look changed.
-        if size > MAX_FILE_BYTES || (was_passed_over && self.first_of_turn.is_none()) {
-            return None;
-        }
-        let is_wanted = size <= MAX_IGNORED_FILE_BYTES
-            || (earlier.state.id().is_some() && self.first_of_turn.is_none())
-            || !rules.ignore(&path, false)
-            || self.tracked().files.contains_key(&path);
-        let was_passed_over = was_passed_over && self.git_is_unchanged();
-        is_wanted.then_some(Unread { path, size, earlier, was_passed_over })
-    }
-
     fn git_is_unchanged(&self) -> bool {
         self.git_index == self.earlier.git_index
     }
@@ -324,26 +255,4 @@ impl Listed {
         self.unread.extend(unread);
         next
     }
-}
-
-/// `items` mapped in order, on several threads if there are enough to pay for them.
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    if items.len() < 16 {
-        return items.iter().map(work).collect();
-    }
-    let (next, results) = (AtomicUsize::new(0), parking_lot::Mutex::new(Vec::new()));
-    let take_turns = || {
-        let numbers = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-        let done: Vec<_> = numbers.map_while(|at| Some((at, work(items.get(at)?)))).collect();
-        results.lock().extend(done);
-    };
-    std::thread::scope(|scope| {
-        for _ in 1..std::thread::available_parallelism().map_or(1, usize::from).min(8) {
-            scope.spawn(take_turns);
-        }
-        take_turns();
-    });
-    let mut results = results.into_inner();
-    results.sort_by_key(|(at, _)| *at);
-    results.into_iter().map(|(_, result)| result).collect()
 }
