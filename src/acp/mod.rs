@@ -63,10 +63,11 @@ pub async fn serve(launch: Launch) -> Result<()> {
         }
     };
     server.close().await;
-    match failure {
-        Some(error) => Err(error).context("cannot write to the editor"),
-        None => Ok(drop(tokio::time::timeout(LAST_WORDS, written).await)),
+    if let Some(error) = failure {
+        return Err(error).context("cannot write to the editor");
     }
+    let _ = tokio::time::timeout(LAST_WORDS, written).await;
+    Ok(())
 }
 
 impl Server {
@@ -110,7 +111,9 @@ impl Server {
 
     fn heed(&self, method: &str, params: &Value) {
         match method {
-            "session/cancel" => drop(self.find(params).map(|orders| orders.send(Order::Cancel))),
+            "session/cancel" if let Some(orders) = self.find(params) => {
+                let _ = orders.send(Order::Cancel);
+            }
             "$/cancel_request" => {
                 for orders in self.conversations.lock().values() {
                     let _ = orders.send(Order::Withdraw(params["requestId"].clone()));

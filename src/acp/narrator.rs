@@ -11,7 +11,7 @@ use super::rpc::Peer;
 use crate::config::Config;
 use crate::protocol::{
     Action, Author, Event, Level, Message, Outcome, Question, Status, StopReason, Subagent, Todo,
-    TodoStatus,
+    TodoStatus, as_typed,
 };
 use crate::text::fenced;
 
@@ -135,7 +135,7 @@ impl Narrator {
         match message {
             Message::User(message) if message.author == Author::Program => {}
             Message::User(message) => {
-                self.stream(USER, prompt::as_typed(&message.text));
+                self.stream(USER, as_typed(&message.text));
                 self.flush();
                 message.images.iter().for_each(|image| self.send(prompt::image_block(image)));
             }

@@ -8,12 +8,11 @@ use url::Url;
 
 use super::rpc::{Code, Request};
 use crate::config::Config;
-use crate::protocol::{Image, UserMessage};
+use crate::protocol::{FILE_OPENING, Image, UserMessage};
 use crate::text;
 
 /// An editor embeds a mentioned file whole, however large, and every later request pays for it.
 const MAX_EMBEDDED_BYTES: usize = 256 << 10;
-const FILE_OPENING: &str = "\n\n<file path=";
 
 #[derive(Deserialize)]
 struct Params {
@@ -123,9 +122,4 @@ fn image(bytes: &[u8]) -> Result<Image> {
 
 pub fn image_block(image: &Image) -> Value {
     json!({"type": "image", "mimeType": image.media_type, "data": image.base64})
-}
-
-/// A stored prompt without the files that were attached to it.
-pub fn as_typed(prompt: &str) -> &str {
-    prompt.split(FILE_OPENING).next().unwrap_or(prompt)
 }

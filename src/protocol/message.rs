@@ -32,11 +32,20 @@ pub enum Author {
     Program,
 }
 
-/// A prompt in one line, without the skill before it or the files and input attached after it.
-pub fn prompt_title(prompt: &str, columns: usize) -> String {
+/// What comes before each file that is attached to a prompt.
+pub const FILE_OPENING: &str = "\n\n<file path=";
+
+/// A prompt without the skill before it or the files attached after it.
+pub fn as_typed(prompt: &str) -> &str {
     let skill = prompt.split_once("</skill-instructions>\n\nUser request: ");
-    let request = skill.map_or(prompt, |(_, request)| request).trim_start();
-    crate::text::one_line(request.split("\n\n<").next().unwrap_or_default(), columns)
+    let request = skill.map_or(prompt, |(_, request)| request);
+    request.split(FILE_OPENING).next().unwrap_or_default()
+}
+
+/// A prompt as it was typed, in one line and without piped input.
+pub fn prompt_title(prompt: &str, columns: usize) -> String {
+    let request = as_typed(prompt).trim_start().split("\n\n<").next();
+    crate::text::one_line(request.unwrap_or_default(), columns)
 }
 
 impl UserMessage {

@@ -19,8 +19,8 @@ pub use entry::Entry;
 pub use event::{Event, Level, ServerCondition, Status, Subagent, Todo, TodoStatus};
 pub use image::Image;
 pub use message::{
-    Author, FileDiff, Message, Replay, Reply, ToolCall, ToolResult, ToolSpec, UserMessage,
-    prompt_title,
+    Author, FILE_OPENING, FileDiff, Message, Replay, Reply, ToolCall, ToolResult, ToolSpec,
+    UserMessage, as_typed, prompt_title,
 };
 pub use outcome::{Denial, Outcome, ProviderFault, Stop, StopReason};
 pub use question::{Answer, Approval, Choice, ChoiceOption, Question};

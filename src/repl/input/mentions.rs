@@ -7,14 +7,13 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::config::Places;
-use crate::protocol::{Image, UserMessage};
+use crate::protocol::{FILE_OPENING, Image, UserMessage};
 use crate::text::{self, Secrets, counted};
 
 const MAX_FILE_BYTES: u64 = 20 << 20;
 /// Providers commonly take 5 MB, counted after encoding.
 const MAX_TEXT_BYTES: usize = 64 << 10;
 const MAX_PATH_BYTES: usize = 1024;
-const OPENING: &str = "\n\n<file path=";
 
 #[derive(PartialEq)]
 struct Mention<'a> {
@@ -34,10 +33,6 @@ pub fn of_dropped_image(pasted: &str) -> Option<String> {
     let is_image =
         kinds.iter().any(|kind| file.extension().is_some_and(|e| e.eq_ignore_ascii_case(kind)));
     (is_image && file.is_absolute() && file.is_file()).then(|| format!(" @\"{path}\" "))
-}
-
-pub fn without_attachments(text: &str) -> &str {
-    text.split(OPENING).next().unwrap_or(text)
 }
 
 /// Adds to `message` what `typed` mentions, and returns a line about each. What names no file, like
@@ -121,7 +116,8 @@ fn add(
     let is_whole = (first, end) == (1, total);
     let part =
         if is_whole { String::new() } else { format!(" lines=\"{first}-{end} of {total}\"") };
-    message.text += &format!("{OPENING}{:?}{part}>\n{}</file>", mention.path, secrets.mask(&body));
+    message.text +=
+        &format!("{FILE_OPENING}{:?}{part}>\n{}</file>", mention.path, secrets.mask(&body));
     Ok(if is_whole { counted(total, "line") } else { format!("lines {first}-{end} of {total}") })
 }
 

@@ -9,7 +9,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use reedline::EditCommand;
 
 pub use self::draft::field;
-pub use self::mentions::{attach, without_attachments};
+pub use self::mentions::attach;
 
 use self::draft::Draft;
 use self::files::FileSearch;

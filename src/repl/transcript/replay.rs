@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use super::Transcript;
 use super::calls::Running;
-use crate::protocol::{Author, Event, Message, ToolCall};
-use crate::repl::input::without_attachments;
+use crate::protocol::{Author, Event, Message, ToolCall, as_typed};
 use crate::text::counted;
 
 const REPLAYED_MESSAGES: usize = 40;
@@ -20,7 +19,7 @@ impl Transcript {
         for message in &messages[skipped..] {
             match &**message {
                 Message::User(message) if message.author == Author::Program => {}
-                Message::User(message) => self.user(without_attachments(&message.text)),
+                Message::User(message) => self.user(as_typed(&message.text)),
                 Message::Assistant(reply) => {
                     self.report(&reply.text);
                     self.last_answer.clone_from(&reply.text);
