@@ -8,12 +8,12 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use similar::TextMerge;
 
 use super::Snapshots;
 use super::objects::{Contents, metadata_at};
 use super::state::{Change, Id, Seen, State};
 use crate::os::metadata;
+use crate::text;
 
 const CHANGED_SINCE: &str = "it has changed since";
 const OWNER_MAY_ALL: u32 = 0o700;
@@ -239,6 +239,5 @@ fn merge(base: &[u8], present: &[u8], wanted: &[u8]) -> Option<Vec<u8>> {
     if [base, present, wanted].iter().any(|bytes| bytes.contains(&0)) {
         return None;
     }
-    let (merge, mut merged) = (TextMerge::from_lines(base, present, wanted), Vec::new());
-    (!merge.is_conflicted() && merge.to_writer(&mut merged).is_ok()).then_some(merged)
+    text::merge_lines(base, present, wanted)
 }
