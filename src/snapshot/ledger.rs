@@ -40,6 +40,8 @@ pub struct Ledger {
     trees: Option<(Arc<Tree>, Arc<Tree>)>,
     lookout: Arc<Lookout>,
     first_inodes: OnceLock<HashSet<u64>>,
+    /// Of what the file tools made. The first scan may be later, and still have no copy of it.
+    written_inodes: HashSet<u64>,
     /// For a turn that was killed: when it was last known to live.
     died: Option<Moment>,
     _lease: File,
@@ -93,6 +95,7 @@ impl Ledger {
             trees: None,
             lookout: Arc::new(Lookout::new()),
             first_inodes: OnceLock::new(),
+            written_inodes: HashSet::new(),
             died: None,
             _lease: lease,
         }
@@ -147,6 +150,7 @@ impl Ledger {
             if let Some(account) = self.accounts.get(path).filter(|a| a.is_being_written) {
                 let (mut account, seen) = (account.clone(), self.snapshots.look_at(path, None));
                 (account.change.after, account.is_being_written) = (seen.state, false);
+                self.written_inodes.insert(seen.inode);
                 self.enter(Line::Path(account));
             }
         }
@@ -238,10 +242,12 @@ impl Ledger {
         let (Some((first, _)), Ok(Some(found))) = (&self.trees, metadata_at(path)) else {
             return false;
         };
+        let inode = metadata::inode(&found);
         let copied = || first.all().filter(|seen| seen.state.id().is_some());
         let inodes = || self.first_inodes.get_or_init(|| copied().map(|s| s.inode).collect());
         metadata::at_the_latest(metadata::existed_at(&found)) < first.began
-            && !inodes().contains(&metadata::inode(&found))
+            && !self.written_inodes.contains(&inode)
+            && !inodes().contains(&inode)
     }
 
     pub fn changes(&self) -> impl Iterator<Item = &Change> {

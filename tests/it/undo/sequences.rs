@@ -48,8 +48,43 @@ fn project_after(setup: &str, is_large: bool) -> World {
     project(&format!("set +e; {more}; mkdir -p a/b; seq 9 | tee a/a a/b/文 b\n{setup}"))
 }
 
+const SHARED: [&str; 3] = ["b", "a/a", "a/b/文"];
+
+/// One of `SHARED`, and what to write to it. None deletes it.
+fn save() -> impl Strategy<Value = (&'static str, Option<u8>)> {
+    (select(&SHARED[..]), proptest::option::of(0..3u8))
+}
+
 proptest! {
-    #![proptest_config(seeded(32))]
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn undo_goes_back_to_the_users_last_change_of_each_file(
+        steps in vec((save(), save()), 1..6),
+        is_large: bool,
+    ) {
+        let world = project_after("rm b a/a a/b/文", is_large);
+        let script = |(file, number): (&str, Option<u8>)| match number {
+            Some(number) => format!("printf {number} > {file}"),
+            None => format!("rm -f {file}"),
+        };
+        let mut present = BTreeMap::from(SHARED.map(|file| (file, None)));
+        let mut expected = present.clone();
+        for &((file, number), (its_file, its_number)) in &steps {
+            if present.insert(file, number) != Some(number) {
+                expected.insert(file, number);
+            }
+            present.insert(its_file, its_number);
+        }
+        let steps: Vec<_> = steps.iter().map(|&(a, b)| (script(a), script(b))).collect();
+        let replies = steps.iter().map(|(mine, its)| (mine.as_str(), Reply::bash(its)));
+        turn_beside_user(&world, replies.chain([("", Reply::text("done"))]).collect());
+        let said = command(&world, &["undo"]).stdout;
+        for (file, number) in expected {
+            let found = fs::read_to_string(world.path(file)).ok();
+            prop_assert_eq!(found, number.map(|number| number.to_string()), "{}: {}", file, said);
+        }
+    }
 
     #[test]
     fn undo_leaves_all_that_the_user_did_between_commands(

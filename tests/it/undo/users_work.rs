@@ -133,6 +133,17 @@ fn a_file_moved_in_from_beyond_the_snapshot_is_not_deleted() {
 }
 
 #[test]
+fn a_file_that_a_tool_wrote_before_the_first_scan_is_not_taken_for_one_moved_in() {
+    let world = project("mkdir out; echo out > .gitignore");
+    let before = picture(&world);
+    let append = Reply::bash("echo 2 >> out/a");
+    let steps = vec![("", write("out/a", "1")), ("sleep 0.1", append), ("", Reply::text("done"))];
+    turn_beside_user(&world, steps);
+    let said = undo(&world);
+    assert_eq!(picture(&world), before, "{said}");
+}
+
+#[test]
 fn a_background_job_counts_as_the_agent() {
     let world = World::new();
     let job = "until [ -e ../go ]; do sleep 0.01; done; touch by-job ../done; sleep 60";
