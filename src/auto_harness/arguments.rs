@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 use super::experience::Recall;
+use super::state::Scope;
 use super::usage;
 use crate::runner::Format;
 
@@ -96,6 +97,17 @@ pub enum Pipeline {
 }
 
 impl RunFlags {
+    pub fn scope(&self) -> Scope {
+        match self.stage {
+            None if self.dry_run => Scope::DryRun,
+            None => Scope::Whole,
+            Some(Stage::Assess) => Scope::Assess,
+            Some(Stage::Plan) => Scope::Plan,
+            Some(Stage::Implement) => Scope::Implement,
+            Some(Stage::Verify) => Scope::Verify,
+        }
+    }
+
     pub fn assessing(goal: String) -> Self {
         Self { goal: Some(goal), stage: Some(Stage::Assess), ..Self::default() }
     }
@@ -119,7 +131,7 @@ impl Arguments {
         let ((Some(Request::Run(flags)), _) | (None, flags)) = (&self.request, &self.run) else {
             return false;
         };
-        !flags.dry_run && flags.stage.is_none_or(|stage| stage == Stage::Implement)
+        flags.scope().makes_branches()
     }
 
     /// What was typed after the slash command: the same as in a shell, or a goal in plain words,

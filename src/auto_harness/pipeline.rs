@@ -44,7 +44,7 @@ impl Run {
             };
             result.and(worktree.remove().await)?;
         }
-        if matches!(scope, Scope::Whole | Scope::Implement) {
+        if scope.makes_branches() {
             self.work_on_tasks().await?;
             self.state.is_finished = self.state.tasks().iter().all(|task| task.is_finished);
         } else {

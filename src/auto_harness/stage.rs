@@ -119,6 +119,7 @@ impl Run {
             start: role.conversation.map_or(Start::New, Start::Resume),
             output_schema: role.schema,
             own_rail: Some(rail.clone()),
+            offers_undo: false,
             endpoint: Some(self.endpoint.clone()),
             ..Options::new(Attendance::Absent)
         };

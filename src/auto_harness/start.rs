@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
-use super::arguments::{RunFlags, Stage};
+use super::arguments::RunFlags;
 use super::budget::Purse;
 use super::gates::Standards;
 use super::publish::Outlet;
@@ -49,13 +49,7 @@ pub async fn open(flags: &RunFlags, settings: Settings, host: &Host) -> Result<R
     let start = Start { flags, settings, repository, endpoint, host };
     let mut earlier = state::newest_first(&start.settings.folder, &start.host);
     earlier.retain(|run| run.repository == start.repository.name());
-    let left = start.settings.folder.join(WORKTREES).read_dir().into_iter().flatten().flatten();
-    let left: Vec<_> = left.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-    for run in earlier.iter().filter(|run| left.iter().any(|name| name.starts_with(&run.id))) {
-        if let Err(error) = start.tidy_after(&run.id).await {
-            start.host.warn(format!("run {}: {error:#}", run.id));
-        }
-    }
+    start.tidy_up(&earlier).await;
     match &flags.resume {
         Some(prefix) => start.resume(prefix, &earlier).await,
         None => start.begin(&earlier).await,
@@ -63,7 +57,18 @@ pub async fn open(flags: &RunFlags, settings: Settings, host: &Host) -> Result<R
 }
 
 impl Start<'_> {
-    /// A run that was killed has left its worktree. The work in it is saved, and it is removed.
+    /// A run that was killed has left its worktree.
+    async fn tidy_up(&self, earlier: &[State]) {
+        let left = self.settings.folder.join(WORKTREES).read_dir().into_iter().flatten().flatten();
+        let left: Vec<_> = left.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        for run in earlier.iter().filter(|run| left.iter().any(|name| name.starts_with(&run.id))) {
+            if let Err(error) = self.tidy_after(&run.id).await {
+                self.host.warn(format!("run {}: {error:#}", run.id));
+            }
+        }
+    }
+
+    /// Saves the work in the run's worktree and removes that, unless the run is still going.
     async fn tidy_after(&self, id: &str) -> Result<()> {
         let Self { settings, repository, host, .. } = self;
         let Some(claim) = Claim::take(&settings.folder, id)? else { return Ok(()) };
@@ -98,7 +103,11 @@ impl Start<'_> {
         let Self { settings, repository, host, .. } = &self;
         let mut state = State::new();
         (state.repository, state.folder) = (repository.name(), repository.folder.clone());
-        self.set_work(&mut state, earlier)?;
+        (state.scope, state.goal) = (self.flags.scope(), self.flags.goal.clone());
+        match self.given_tasks()? {
+            tasks if tasks.is_empty() => take_over(&mut state, earlier)?,
+            tasks => state.plan(tasks),
+        }
         let pushes = state.scope == Scope::Whole && settings.git.remote.is_some();
         state.terms = self.terms(Terms { pushes, ..Terms::default() })?;
         let outlet = self.outlet(&state).await?;
@@ -121,8 +130,7 @@ impl Start<'_> {
         self.into_run(state, claim, outlet).await
     }
 
-    /// Sets the scope, and the goal or the tasks.
-    fn set_work(&self, state: &mut State, earlier: &[State]) -> Result<()> {
+    fn given_tasks(&self) -> Result<Vec<Task>> {
         let flags = self.flags;
         let is_blank = flags.goal.iter().chain(&flags.task).any(|text| text.trim().is_empty());
         ensure!(!is_blank, usage("the goal or task is empty"));
@@ -130,39 +138,12 @@ impl Start<'_> {
         if let Some(file) = &flags.task_file {
             tasks.extend(Task::read_all(&self.host.config.places.resolve(file), &self.host)?);
         }
-        state.goal = flags.goal.as_ref().map(|goal| goal.trim().into());
-        let mut same_goal =
-            earlier.iter().filter(|run| state.goal.is_none() || run.goal == state.goal);
-        state.scope = match flags.stage {
-            None if flags.dry_run => Scope::DryRun,
-            None => Scope::Whole,
-            Some(Stage::Implement) if tasks.is_empty() => {
-                let is_plan = |run: &&State| matches!(run.scope, Scope::Plan | Scope::DryRun);
-                let plan = same_goal.find(is_plan).map(State::tasks).unwrap_or_default();
-                ensure!(
-                    !plan.is_empty(),
-                    usage("there is no plan; give --task, or run --stage plan")
-                );
-                tasks.extend(plan.iter().map(|planned| planned.task.clone()));
-                Scope::Implement
-            }
-            Some(Stage::Implement) => Scope::Implement,
-            Some(_) if !tasks.is_empty() => {
-                return Err(usage("of the stages, only implement takes tasks"));
-            }
-            Some(Stage::Assess) => Scope::Assess,
-            Some(Stage::Verify) => Scope::Verify,
-            Some(Stage::Plan) => {
-                if let Some(run) = same_goal.find(|run| run.assessment.is_some()) {
-                    (state.goal, state.assessment) = (run.goal.clone(), run.assessment.clone());
-                }
-                Scope::Plan
-            }
-        };
-        if !tasks.is_empty() {
-            state.plan(tasks);
-        }
-        Ok(())
+        let takes_tasks = matches!(flags.scope(), Scope::Whole | Scope::DryRun | Scope::Implement);
+        ensure!(
+            takes_tasks || tasks.is_empty(),
+            usage("of the stages, only implement takes tasks")
+        );
+        Ok(tasks)
     }
 
     /// What the flags say, over what was `kept`.
@@ -221,4 +202,20 @@ impl Start<'_> {
             claim,
         })
     }
+}
+
+/// A stage that runs alone starts from what the one before it left, for the same goal.
+fn take_over(state: &mut State, earlier: &[State]) -> Result<()> {
+    let mut runs = earlier.iter().filter(|run| state.goal.is_none() || run.goal == state.goal);
+    if state.scope == Scope::Implement {
+        let is_plan = |run: &&State| matches!(run.scope, Scope::Plan | Scope::DryRun);
+        let plan = runs.find(is_plan).map(State::tasks).unwrap_or_default();
+        ensure!(!plan.is_empty(), usage("there is no plan; give --task, or run --stage plan"));
+        state.plan(plan.iter().map(|planned| planned.task.clone()).collect());
+    } else if state.scope == Scope::Plan
+        && let Some(run) = runs.find(|run| run.assessment.is_some())
+    {
+        (state.goal, state.assessment) = (run.goal.clone(), run.assessment.clone());
+    }
+    Ok(())
 }

@@ -59,6 +59,12 @@ pub enum Scope {
     Verify,
 }
 
+impl Scope {
+    pub fn makes_branches(self) -> bool {
+        matches!(self, Self::Whole | Self::Implement)
+    }
+}
+
 /// The limits that flags set, so that whoever resumes the run lifts none by leaving a flag out.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -137,12 +137,10 @@ impl<'a> Project<'a> {
         if repository.git.find(&["cat-file", "-t", &tree]).await.is_none() {
             tree = format!("{commit}:");
         }
-        let list = ["ls-tree", "--name-only", "-z", &tree];
-        let own = repository.git.run(&list).await?;
-        let tests = repository
-            .git
-            .run(&[&list[..1], &["-r"], &list[1..], &["tests", "test"]].concat())
-            .await?;
+        let git = &repository.git;
+        let own = git.run(&["ls-tree", "--name-only", "-z", &tree]).await?;
+        let tests =
+            git.run(&["ls-tree", "--name-only", "-z", "-r", &tree, "tests", "test"]).await?;
         let names = own.split('\0').chain(tests.split('\0')).map(Into::into).collect();
         Ok(Self { repository, tree, names, gates: Vec::new(), install: Vec::new() })
     }

@@ -180,16 +180,20 @@ impl Worktree {
         let (strays, new): (Vec<_>, Vec<_>) = new.partition(|name| name.ends_with(b"/\0"));
         git.feed(&["update-index", "--add", "--replace", "-z", "--stdin"], &new.concat()).await?;
         let tree = git.run(&["write-tree"]).await?;
-        let wanted = format!("{tree}\n^{}^{{tree}}\n", self.base);
-        let pack =
-            git.feed(&["pack-objects", "-q", "--revs", "--stdout"], wanted.as_bytes()).await?;
-        self.home.feed(&["unpack-objects", "-q", "--strict"], &pack).await?;
-        let submodules =
-            ["diff-files", "--name-only", "-z", "--diff-filter=M", "--ignore-submodules=untracked"];
-        let strays =
-            String::from_utf8_lossy(&strays.concat()).into_owned() + &git.run(&submodules).await?;
+        self.hand_over(&git, &tree).await?;
+        let mut strays = String::from_utf8_lossy(&strays.concat()).into_owned();
+        // What `add` could not take in is a submodule with changes.
+        strays +=
+            &git.run(&["diff-files", "--name-only", "-z", "--ignore-submodules=untracked"]).await?;
         let strays = strays.split_terminator('\0').filter(|name| self.top.join(name).is_dir());
         Ok(Snapshot { tree, strays: strays.map(Into::into).collect() })
+    }
+
+    async fn hand_over(&self, confined: &Git, tree: &str) -> Result<()> {
+        let wanted = format!("{tree}\n^{}^{{tree}}\n", self.base);
+        let pack = ["pack-objects", "-q", "--revs", "--stdout"];
+        let pack = confined.feed(&pack, wanted.as_bytes()).await?;
+        self.home.feed(&["unpack-objects", "-q", "--strict"], &pack).await.map(drop)
     }
 
     pub async fn remove(&self) -> Result<()> {

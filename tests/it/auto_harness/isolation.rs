@@ -106,7 +106,9 @@ fn deny_rules_cover_a_path_in_the_worktree_and_in_the_checkout() {
 
 #[test]
 fn a_package_in_a_shallow_clone_with_a_submodule_works() {
-    let (project, model) = (Project::new(), trying(&[FIX]));
+    let both = format!("{FIX}; cd ../library; {FIX}");
+    let (project, model) =
+        (Project::new(), trying(&[&both, "cd ../library; git show HEAD:calc.py | cat > calc.py"]));
     project.sh(
         "git config --global protocol.file.allow always; git clone -q . ../library
          mkdir part; git mv *.py part; echo '{}' > part/package.json; git submodule -q add ../library
@@ -116,6 +118,7 @@ fn a_package_in_a_shallow_clone_with_a_submodule_works() {
     let mut agent = project.agent(&model);
     agent.current_dir(project.root.join("shallow/part")).arg("auto-harness").args(FIX_ADD);
     Finished::of(agent.args(["--verify", "test -e ../library/calc.py && git log"])).expect_code(0);
+    assert_has(&last_told(&model), "cannot be committed: library");
     assert_eq!(
         project.sh(&format!("git -C ../shallow diff --name-only main {BRANCH}")),
         "part/calc.py"

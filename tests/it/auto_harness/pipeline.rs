@@ -20,6 +20,7 @@ fn a_goal_becomes_a_checked_branch_and_the_checkout_is_as_it_was() {
     assert_has(&run.stdout, "1. Fix add: passed at try 1; local branch `auto-harness/fix-add`");
     assert_has(&run.stderr, "[verify] task 1/1: Fix add · try 1/20 · ");
     assert_eq!(project.sh(look), before);
+    assert!(!project.path("~/.openjiuwen/workspace/snapshots").exists());
     assert_eq!(project.sh(&format!("git show {BRANCH}:calc.py")), "def add(a, b): return a + b");
     let log = project.sh(&format!("git log --format='%an|%s|%b' main..{BRANCH}; git fsck"));
     assert_eq!(log, "Tester|fix(auto-harness): Fix add|It subtracts.");
