@@ -23,6 +23,7 @@ pub use catalog::ModelInfo;
 pub use client::Client;
 pub use failure::{Failure, FailureKind};
 pub use line::{assemble, trust_of};
+pub use size::IMAGE_TOKENS;
 
 use crate::protocol::{Event, Message, Reply, ToolSpec, Usage};
 

@@ -5,7 +5,7 @@ use std::ops::Add;
 use crate::protocol::{Message, ToolSpec};
 use crate::text::estimate_tokens;
 
-const IMAGE_TOKENS: u64 = 1500;
+pub const IMAGE_TOKENS: u64 = 1500;
 const LONGEST_TOKEN: usize = 12;
 
 #[derive(Debug, Clone, Copy, Default)]

@@ -4,22 +4,23 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::llm::Request;
+use crate::llm::{IMAGE_TOKENS, Request};
 use crate::protocol::{Message, ToolSpec};
 use crate::text::{self, estimate_tokens};
 
 /// For the role and the framing of each message and call.
 const FRAME: u64 = 5;
-const IMAGE: u64 = 1200;
 /// Tokenizers differ by about this much. A count further off says something else.
 const MAX_RATIO: f64 = 2.0;
 
 pub fn of_message(message: &Message) -> u64 {
     FRAME
         + match message {
-            Message::User(user) => estimate_tokens(&user.text) + IMAGE * user.images.len() as u64,
+            Message::User(user) => {
+                estimate_tokens(&user.text) + IMAGE_TOKENS * user.images.len() as u64
+            }
             Message::Tool(result) => {
-                estimate_tokens(&result.content) + IMAGE * result.images.len() as u64
+                estimate_tokens(&result.content) + IMAGE_TOKENS * result.images.len() as u64
             }
             Message::Assistant(reply) => {
                 let calls = reply.calls.iter();
