@@ -18,6 +18,7 @@ use super::trouble::Trouble;
 use super::{Completion, Progress, Request};
 use crate::config::{ApiStyle, Endpoint, Quirk};
 use crate::net::{Http, Trust, read_up_to, sse};
+use crate::text::check_json_size;
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const MAX_JSON_BYTES: usize = 32 << 20;
@@ -43,6 +44,7 @@ impl Line {
     pub async fn get(&self, url: Url) -> Result<Value, Trouble> {
         let response = self.send(Method::GET, url, None).await?;
         let body = read_json(self.chunks(response)).await?;
+        check_json_size(body.as_bytes()).map_err(too_large)?;
         serde_json::from_str(&body).map_err(|_| self.not_an_api(&body))
     }
 
@@ -236,6 +238,7 @@ async fn read_events(
 
 fn decode(data: &str, decoder: &mut dyn Decoder, draft: &mut Draft) -> Result<(), Trouble> {
     let data = data.trim();
+    check_json_size(data.as_bytes()).map_err(too_large)?;
     // A server that leaves out the blank lines makes one event of many.
     if memchr::memchr(b'\n', data.as_bytes()).is_some()
         && serde_json::from_str::<serde::de::IgnoredAny>(data).is_err()
@@ -263,6 +266,10 @@ async fn read_json(chunks: Chunks) -> Result<String, Trouble> {
 async fn error_text(chunks: Chunks) -> String {
     let prompt = chunks.take_until(Box::pin(tokio::time::sleep(LAST_WORDS)));
     String::from_utf8_lossy(&read_up_to(prompt, MAX_ERROR_BYTES).await.unwrap_or_default()).into()
+}
+
+fn too_large(cause: serde_json::Error) -> Trouble {
+    Trouble::new(Other, format!("the endpoint's message is too large: {cause}"))
 }
 
 fn silence(limit: Duration) -> Trouble {

@@ -15,6 +15,7 @@ use tokio::task::JoinSet;
 use super::fault::Fault;
 use super::string;
 use super::transport::Transport;
+use crate::text::check_json_size;
 
 /// How long a message that nobody waits for may take to leave.
 const PARTING: Duration = Duration::from_secs(2);
@@ -49,7 +50,7 @@ impl Inbox {
 
     /// Whether `text` was a message.
     pub fn deliver(&self, text: &str) -> bool {
-        match serde_json::from_str(text) {
+        match check_json_size(text.as_bytes()).and_then(|()| serde_json::from_str(text)) {
             Ok(Value::Array(batch)) => batch.into_iter().all(|message| self.take(message)),
             Ok(message) => self.take(message),
             // Skipping over a string checks less than reading it, so the id may yet be had, and

@@ -4,6 +4,7 @@
 use serde::de::IgnoredAny;
 
 use crate::protocol::ToolCall;
+use crate::text::check_json_size;
 
 const CUT_OFF: &str = "Not run: the reply reached the output limit before this call's arguments \
                        ended. Do it in smaller calls, such as a short file and then edits.";
@@ -134,6 +135,7 @@ fn checked(call: &ToolCall, may_be_cut: bool) -> Result<String, String> {
     if call.name.is_empty() {
         return Err("Not run: the call named no tool. Send it again.".into());
     }
+    check_json_size(text.as_bytes()).map_err(|cause| format!("Not run: {cause}."))?;
     match serde_json::from_str::<IgnoredAny>(text) {
         Ok(_) if text.starts_with('{') => Ok(text.into()),
         _ if may_be_cut => Err(CUT_OFF.into()),

@@ -4,6 +4,7 @@
 use serde_json::{Map, Value};
 
 use crate::protocol::ToolCall;
+use crate::text::check_json_size;
 
 const DSML: &str = "｜DSML｜";
 pub const OPENERS: [&str; 4] = ["<function=", "<tool_call>", "<｜DSML｜", "<minimax:tool_call>"];
@@ -13,6 +14,7 @@ const WRAPPERS: [&str; 4] =
 
 /// None unless `text` is nothing but whole calls.
 pub fn calls(mut text: &str) -> Option<Vec<ToolCall>> {
+    check_json_size(text.as_bytes()).ok()?;
     let mut calls = Vec::new();
     loop {
         text = text.trim_start();

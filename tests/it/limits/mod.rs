@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod calls;
+mod json;
 mod machine;
 mod markdown;
 mod replies;
