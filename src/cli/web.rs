@@ -44,7 +44,7 @@ impl Web {
         ]);
         let config = Config::load(usual.places.clone(), usual.environment.clone(), &overrides)?;
         config.warnings.iter().for_each(|warning| report(Level::Warning, warning.clone()));
-        let server = Server::bind(Arc::new(config), overrides, self.no_auth).await?;
+        let server = Server::bind(Arc::new(config), overrides, self.no_auth, report).await?;
         // A host that starts the server may give it nowhere to write.
         let _ = writeln!(io::stdout(), "{}", server.link);
         let token =
@@ -59,7 +59,7 @@ impl Web {
                 front, or use loopback and an SSH tunnel";
             report(Level::Warning, risk.into());
         }
-        server.run(report).await;
+        server.run().await;
         Ok(StopReason::Done)
     }
 }

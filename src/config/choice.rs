@@ -26,16 +26,20 @@ impl ModelChoice {
         self.as_layer().values().is_empty()
     }
 
-    /// Takes on `newer`. A key never follows to another address.
-    pub fn update(&mut self, newer: Self) {
-        let base_url = newer.as_layer().beside("apiBase").map(String::from);
-        if base_url.is_some() && base_url != self.base_url {
-            *self = Self { model: self.model.take(), base_url, api_key: None };
-        }
-        let (newer, fields) =
-            (newer.as_layer(), [("model", &mut self.model), ("apiKey", &mut self.api_key)]);
-        for (name, field) in fields {
-            *field = newer.beside(name).map(String::from).or(field.take());
+    pub fn is_only_a_name(&self) -> bool {
+        self.as_layer().values().keys().all(|field| field == "model")
+    }
+
+    /// With `newer` on top. A key never follows to another address.
+    pub fn updated(&self, newer: &Self) -> Self {
+        let layers = [newer.as_layer(), self.as_layer()];
+        let latest =
+            |field, count: usize| layers[..count].iter().find_map(|layer| layer.beside(field));
+        let stays = latest("apiBase", 2) == layers[1].beside("apiBase");
+        Self {
+            model: latest("model", 2).map(String::from),
+            base_url: latest("apiBase", 2).map(String::from),
+            api_key: latest("apiKey", if stays { 2 } else { 1 }).map(String::from),
         }
     }
 

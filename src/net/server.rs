@@ -45,6 +45,11 @@ impl Server {
         &self.base[url::Position::BeforeHost..url::Position::AfterPort]
     }
 
+    /// Without the token.
+    pub fn address(&self) -> String {
+        format!("{}://{}", self.base.scheme(), &self.base[url::Position::BeforeHost..])
+    }
+
     pub fn request(&self, method: Method, route: &[&str]) -> RequestBuilder {
         let mut url = self.base.clone();
         if let Ok(mut segments) = url.path_segments_mut() {

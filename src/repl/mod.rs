@@ -105,7 +105,8 @@ impl Repl {
         let result = self.converse().await;
         self.transcript.end_reply();
         if self.is_saved {
-            self.transcript.inform(&format!("To go on later: agent -r {}", self.session.id));
+            let Session { invocation, id, .. } = &self.session;
+            self.transcript.inform(&format!("To go on later: {invocation} -r {id}"));
         }
         self.flush();
         drop(self.terminal);

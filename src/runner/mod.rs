@@ -27,6 +27,7 @@ pub enum Format {
 #[derive(Default)]
 struct Facts {
     session_id: Option<String>,
+    invocation: String,
     status: Status,
     warnings: Vec<String>,
     events: usize,
@@ -68,6 +69,7 @@ impl Runner {
     /// Runs one job to its end, and closes the session.
     pub async fn drive(&mut self, mut session: Session, job: Command) -> Result<Outcome> {
         self.facts.session_id = Some(session.id.clone());
+        self.facts.invocation.clone_from(&session.invocation);
         self.facts.status = session.status.clone();
         let outcome = self.follow(&mut session, job).await;
         session.close().await;

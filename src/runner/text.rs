@@ -114,7 +114,8 @@ impl TextOutput {
 }
 
 fn how_to_answer(question: &Question, facts: &Facts) -> String {
-    let resume = format!("agent resume {}", facts.session_id.as_deref().unwrap_or_default());
+    let id = facts.session_id.as_deref().unwrap_or_default();
+    let resume = format!("{} resume {id}", facts.invocation);
     match question {
         Question::Approval(approval) => format!(
             "Waiting for approval ({}):\n  {} {}\n{}Go on with: {resume} --approve (or --deny)",

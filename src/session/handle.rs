@@ -7,7 +7,7 @@ use tokio::sync::mpsc::WeakUnboundedSender;
 use crate::agent::{Agent, PENDING_QUESTION};
 use crate::config::Endpoint;
 use crate::llm::Client;
-use crate::protocol::{Action, Command, Message, Question, ServerCondition, Status};
+use crate::protocol::{Action, Command, Message, Question, ServerCondition, Status, ToolCall};
 
 /// A local session as it stands now. It does not keep the session open.
 pub struct Handle {
@@ -16,9 +16,16 @@ pub struct Handle {
 }
 
 /// The model that a session had before it was lent another.
-pub struct Loan {
-    own: Arc<Client>,
-    lent: Arc<Client>,
+pub struct Loan(Arc<Client>);
+
+impl Loan {
+    pub fn own_endpoint(&self) -> Endpoint {
+        self.0.endpoint().clone()
+    }
+
+    pub fn return_to(&mut self, endpoint: Endpoint) {
+        self.0 = Arc::new(self.0.with_endpoint(endpoint));
+    }
 }
 
 impl Handle {
@@ -49,6 +56,11 @@ impl Handle {
         self.agent.history().kept(PENDING_QUESTION)
     }
 
+    /// The calls of the last reply that have no result yet.
+    pub fn open_calls(&self) -> Vec<ToolCall> {
+        self.agent.history().open_calls()
+    }
+
     pub fn turn_number(&self) -> u32 {
         self.agent.history().turn_number()
     }
@@ -60,14 +72,10 @@ impl Handle {
     /// It holds from the next request on, and for good unless the loan is ended.
     pub fn use_endpoint(&self, endpoint: Endpoint) -> Loan {
         let lent = Arc::new(self.agent.model().with_endpoint(endpoint));
-        Loan { own: std::mem::replace(&mut self.agent.model.lock(), lent.clone()), lent }
+        Loan(std::mem::replace(&mut self.agent.model.lock(), lent))
     }
 
-    /// Does nothing if another model has been chosen since.
-    pub fn end_loan(&self, Loan { own, lent }: Loan) {
-        let mut model = self.agent.model.lock();
-        if Arc::ptr_eq(&model, &lent) {
-            *model = own;
-        }
+    pub fn end_loan(&self, loan: Loan) {
+        *self.agent.model.lock() = loan.0;
     }
 }

@@ -65,6 +65,8 @@ pub struct Session {
     pub id: String,
     /// The server and its folder, for a session that runs on one.
     pub remote_place: Option<String>,
+    /// What a command that is to find this session starts with.
+    pub invocation: String,
     /// These four are as of the moment that the session opened.
     pub status: Status,
     pub actions: Vec<Action>,
@@ -96,6 +98,7 @@ impl Session {
         let session = Self {
             id: agent.session_id.clone(),
             remote_place: None,
+            invocation: "agent".into(),
             status: agent.status(),
             actions: agent.actions(),
             earlier_messages: handle.messages(),

@@ -74,7 +74,10 @@ async fn respond(
     let (head, body) = request.into_parts();
     let (result, origin) = match site.gate.check_source(&head, local) {
         Ok(origin) => (route(Request::from_parts(head, body), site, seat).await, origin),
-        Err(refusal) => (Err(refusal), None),
+        Err(refusal) => {
+            refusal.advice.iter().for_each(|advice| site.warn_once(advice));
+            (Err(refusal), None)
+        }
     };
     let mut response = result.unwrap_or_else(Refusal::into_response);
     let fixed = |(name, value)| (name, HeaderValue::from_static(value));
@@ -113,9 +116,10 @@ fn upgrade(request: Request<Incoming>, site: Arc<Site>, seat: Seat) -> Result<Re
     let response = create_response_with_body(&request, Full::default).map_err(|error| {
         Refusal::new(StatusCode::BAD_REQUEST, format!("/ws takes only a WebSocket: {error}"))
     })?;
+    let takes_questions = query_field(request.uri(), "questions").is_some();
     site.hub.clone().tasks.spawn(async move {
         if let Ok(stream) = hyper::upgrade::on(request).await {
-            socket::serve(TokioIo::new(stream), site.hub.clone()).await;
+            socket::serve(TokioIo::new(stream), site.hub.clone(), takes_questions).await;
         }
         drop(seat);
     });

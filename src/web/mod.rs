@@ -11,12 +11,14 @@ mod http;
 mod hub;
 mod socket;
 
+use std::collections::HashSet;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
@@ -37,6 +39,7 @@ const MAX_CONNECTIONS: usize = 2000;
 const FILES_WANTED: u64 = 16_384;
 /// How soon a job that another process has added is noticed.
 const JOB_POLL: Duration = Duration::from_secs(2);
+const MAX_WARNINGS: usize = 20;
 const STOP_WAIT: Duration = Duration::from_secs(10);
 
 pub struct Server {
@@ -55,6 +58,21 @@ struct Site {
     gate: Gate,
     hub: Arc<Hub>,
     memory: api::Memory,
+    report: Report,
+    warned: Mutex<HashSet<String>>,
+}
+
+/// Takes what the server has to tell whoever started it.
+pub type Report = fn(Level, String);
+
+impl Site {
+    /// A page's script cannot read why its WebSocket was refused, so its author must see it here.
+    fn warn_once(&self, text: &str) {
+        let mut warned = self.warned.lock();
+        if warned.len() < MAX_WARNINGS && warned.insert(text.into()) {
+            (self.report)(Level::Warning, format!("refused a request: {text}"));
+        }
+    }
 }
 
 impl Server {
@@ -62,6 +80,7 @@ impl Server {
         config: Arc<Config>,
         mut overrides: Overrides,
         is_open: bool,
+        report: Report,
     ) -> Result<Self> {
         let (settings, signals) = (&config.settings, StopSignals::listen()?);
         let port = settings.get("webPort")?.unwrap_or(USUAL_PORT);
@@ -95,7 +114,8 @@ impl Server {
             (link, token_file) = (format!("{link}#token={token}"), Some(path));
         }
         let hub = Arc::new(Hub::new(&config, overrides)?);
-        let site = Site { port: address.port(), gate, hub, memory: api::Memory::default() };
+        let (memory, warned) = Default::default();
+        let site = Site { port: address.port(), gate, hub, memory, report, warned };
         Ok(Self { listener, signals, config, site: Arc::new(site), link, token_file })
     }
 
@@ -104,11 +124,11 @@ impl Server {
         self.listener.local_addr().is_ok_and(|address| !address.ip().is_loopback())
     }
 
-    /// Serves until a signal comes. `report` takes news of scheduled jobs.
-    pub async fn run(mut self, report: fn(Level, String)) {
+    /// Serves until a signal comes.
+    pub async fn run(mut self) {
         crate::os::allow_open_files(FILES_WANTED);
         let scheduler = Scheduler::new(self.config.clone());
-        scheduler.start(report);
+        scheduler.start(self.site.report);
         let polling = async {
             loop {
                 sleep(JOB_POLL).await;

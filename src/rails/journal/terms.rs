@@ -46,8 +46,7 @@ impl Terms {
     /// Adds the terms to `flags`, and says what it added. Lists add up; otherwise a flag that was
     /// typed wins. `usual_mode` is what the mode would be with no flag.
     pub fn impose(self, flags: &mut Map<String, Value>, usual_mode: Mode) -> Vec<String> {
-        let freedom = |mode| Mode::ALL.iter().position(|other| *other == mode);
-        let is_stricter = freedom(self.mode) < freedom(usual_mode);
+        let is_stricter = self.mode < usual_mode;
         let mode = is_stricter.then(|| ("mode".to_owned(), self.mode.name().into()));
         let mut imposed = Vec::new();
         for (key, value) in mode.into_iter().chain(self.limits) {

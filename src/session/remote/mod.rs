@@ -30,13 +30,18 @@ pub(super) async fn open(server: Server, config: &Config, options: Options) -> R
     let (line, opened) = Line::open(&server, &Open::Afresh(terms.into())).await?;
     let (event_sender, events) = mpsc::unbounded_channel();
     let (commands, command_receiver) = mpsc::unbounded_channel();
-    for text in config.warnings.iter().cloned() {
+    let unused = |source| format!("the hooks from {source} do not run on a server; its own do");
+    for text in config.warnings.iter().cloned().chain(config.settings.source("hooks").map(unused)) {
         let _ = event_sender.send(Event::Notice { level: Level::Warning, text });
     }
     let remote_place = Some(format!("{}:{}", server.name(), opened.workspace));
+    let is_typed = config.settings.source("serverUrl") == Some(&Source::Flag);
+    let invocation =
+        if is_typed { format!("agent --remote {}", server.address()) } else { "agent".into() };
     let relay = Relay {
         server,
         session_id: opened.session_id.clone(),
+        instance: opened.instance,
         events: event_sender,
         commands: command_receiver,
         next_event: 0,
@@ -46,6 +51,7 @@ pub(super) async fn open(server: Server, config: &Config, options: Options) -> R
     Ok(Session {
         id: opened.session_id,
         remote_place,
+        invocation,
         status: opened.status,
         actions: opened.actions,
         earlier_messages: opened.messages,
@@ -77,6 +83,7 @@ fn terms(server: &Server, config: &Config, options: Options) -> Result<Terms> {
 struct Relay {
     server: Server,
     session_id: String,
+    instance: u64,
     events: UnboundedSender<Event>,
     commands: UnboundedReceiver<Command>,
     next_event: u64,
@@ -127,7 +134,11 @@ impl Relay {
         let text = format!("lost the connection to {}; reconnecting", self.server.name());
         self.emit(Event::Notice { level: Level::Warning, text });
         let (server, id) = (self.server.clone(), self.session_id.clone());
-        let again = Open::Again { session_id: id.clone(), next_event: self.next_event };
+        let again = Open::Again {
+            session_id: id.clone(),
+            instance: self.instance,
+            next_event: self.next_event,
+        };
         let began = Instant::now();
         let attempts = async {
             loop {

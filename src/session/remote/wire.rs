@@ -38,6 +38,7 @@ pub enum Open {
     /// After a dropped connection, to go on with the event of this number.
     Again {
         session_id: String,
+        instance: u64,
         next_event: u64,
     },
 }
@@ -72,6 +73,7 @@ impl Terms {
 #[derive(Serialize, Deserialize)]
 pub struct Opened {
     pub session_id: String,
+    pub instance: u64,
     pub workspace: String,
     pub status: Status,
     pub actions: Vec<Action>,

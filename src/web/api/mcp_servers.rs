@@ -64,6 +64,9 @@ pub fn entries_for(posted: &Value, config: &Config) -> Result<Map<String, Value>
 
 fn updated(old: &Value, shown: &Value, posted: &Value) -> Result<Value> {
     let differs = |key: &str| !posted[key].is_null() && posted[key] != shown[key];
+    for key in ["transport", "command", "url"].into_iter().filter(|key| differs(key)) {
+        ensure!(posted[key].is_string(), "\"{key}\" must be a string");
+    }
     let mut entry = old.as_object().cloned().unwrap_or_default();
     if differs("url") {
         let origin = |url: &Value| Url::parse(url.as_str()?).ok().map(|url| url.origin());
@@ -141,13 +144,19 @@ fn masked(name: &str, entry: &Value, secrets: &Secrets) -> Value {
 
 fn masked_text(text: &str, secrets: &Secrets) -> String {
     match text.find(['=', ':']) {
-        _ if secrets.appear_in(text) => MASK.into(),
+        _ if secrets.appear_in(text) || looks_like_a_key(text) => MASK.into(),
         Some(at) if is_secret_name(&text[..at]) => format!("{}{MASK}", &text[..=at]),
         _ => match text.split_once("://") {
             Some((scheme, rest)) => format!("{scheme}://{}", masked_address(rest)),
             None => text.into(),
         },
     }
+}
+
+fn looks_like_a_key(word: &str) -> bool {
+    word.len() > LONGEST_PLAIN_SEGMENT
+        && word.contains(|c: char| c.is_ascii_digit())
+        && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=+".contains(c))
 }
 
 /// `address` is what follows the scheme.

@@ -88,7 +88,8 @@ fn find(head: &Parts) -> Result<(Handler, &str), Refusal> {
     };
     let mut routes = ROUTES.iter().filter(|(_, pattern, _)| id_in(pattern).is_some()).peekable();
     routes.peek().ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, "Not Found"))?;
-    match routes.find(|(method, ..)| *method == head.method) {
+    let asked = if head.method == "HEAD" { "GET" } else { head.method.as_str() };
+    match routes.find(|(method, ..)| *method == asked) {
         Some((_, pattern, handler)) => Ok((*handler, id_in(pattern).unwrap_or_default())),
         None => Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "Method Not Allowed")),
     }

@@ -95,7 +95,8 @@ pub fn change(call: &Call<'_>) -> Result<Response> {
     posted.retain(|field, value| {
         now.get(field).is_some_and(|now| now != value) && !keeps_secret(field, value)
     });
-    let refuse = |error| bad(format!("{error:#}"));
+    // The values are checked as if they were flags.
+    let refuse = |error| bad(format!("{error:#}").replace(&format!(" from {}", Source::Flag), ""));
     let servers =
         posted.remove("mcpServers").map(|servers| mcp_servers::entries_for(&servers, &config));
     let servers = servers.transpose().map_err(refuse)?;
@@ -111,6 +112,9 @@ pub fn change(call: &Call<'_>) -> Result<Response> {
             notes.push(format!("{field} cannot be changed."));
         } else {
             match config.settings.source(key) {
+                _ if key.starts_with("web") => {
+                    notes.push(format!("{field} holds from the next start."))
+                }
                 Some(source) if *source != Source::File(file.clone()) => {
                     notes.push(format!("{field} is saved, but {source} outranks it."));
                 }
@@ -130,13 +134,14 @@ pub fn change(call: &Call<'_>) -> Result<Response> {
         notes.push("The saved key now goes to the new address.".into());
     }
     let moves_endpoint = changes.keys().any(|key| text::is_among(key, OF_ENDPOINT));
+    let keeps_models = !changes.keys().any(|key| text::is_among(key, "apiBase provider model"));
     call.hub.config_with(changes).and_then(|config| check(&config)).map_err(refuse)?;
     if saved != old {
         write_private(&file, format!("{:#}\n", Value::Object(saved)).as_bytes())
             .with_context(|| format!("cannot write {}", file.display()))?;
     }
     if moves_endpoint {
-        call.hub.renew_endpoints();
+        call.hub.renew_endpoints(keeps_models);
     }
     if let Some(servers) = servers {
         Scope::User.change(&config.places, |old| {

@@ -2,6 +2,7 @@
 
 mod conversation;
 mod log;
+mod saved;
 mod viewer;
 
 use std::collections::HashMap;
@@ -17,13 +18,13 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use conversation::{Conversation, Job, Model, Origin};
+pub use conversation::{Conversation, Job, Origin};
 pub use log::{Closure, Happening, JobKind, Opening};
 pub use viewer::{Past, Viewer};
 
-use crate::agent::History;
-use crate::config::{Config, Environment, Overrides, Places};
-use crate::rails::journal;
+use self::saved::{KeepServed, Saved};
+use crate::config::{Config, Environment, ModelChoice, Overrides, Places};
+use crate::protocol::{Message, Mode};
 use crate::session::remote::wire::Terms;
 use crate::session::{Options, Session, Start};
 use crate::store::{self, InUse};
@@ -56,13 +57,6 @@ pub struct Hub {
 /// The error for an id that names nothing.
 #[derive(Debug)]
 pub struct UnknownConversation(pub String);
-
-/// A saved conversation, and the folder that it is to go on in.
-pub struct Saved {
-    pub id: String,
-    pub history: History,
-    folder: Option<PathBuf>,
-}
 
 impl Hub {
     pub fn new(config: &Config, mut overrides: Overrides) -> Result<Self> {
@@ -130,13 +124,15 @@ impl Hub {
         self.open.lock().iter().flat_map(HashMap::values).cloned().collect()
     }
 
-    /// Hands changed settings to the idle conversations, so that a corrected key works at once.
-    pub fn renew_endpoints(&self) {
-        *self.model.lock() = None;
-        for open in self.all().iter().filter(|open| open.follows_settings()) {
+    /// Hands changed settings to the open conversations, so that a corrected key works at once.
+    pub fn renew_endpoints(&self, keeps_models: bool) {
+        self.model.lock().take_if(|_| !keeps_models);
+        for open in self.all().iter().filter(|open| open.origin == Origin::Host) {
+            let model = open.endpoint().filter(|_| keeps_models).map(|endpoint| endpoint.model);
+            let choice = ModelChoice { model, ..ModelChoice::default() };
             let config = self.config_in(&open.config.places.cwd, Map::new());
-            if let Ok(endpoint) = config.and_then(|config| config.endpoint()) {
-                open.set_model(Model::Configured, Some(endpoint));
+            if let Ok(endpoint) = config.and_then(|config| config.endpoint_for(&choice, None)) {
+                open.set_endpoint(endpoint);
             }
         }
     }
@@ -147,30 +143,45 @@ impl Hub {
         terms: &Terms,
         origin: Origin,
     ) -> Result<Arc<Conversation>> {
-        if let Some(open) = self.joinable(&terms.start, terms, origin).await? {
+        if let Some(open) = self.joinable(terms, origin).await? {
             return Ok(open);
         }
         let (config, chosen) = (self.config()?, terms.workspace.as_deref());
         let chosen = chosen.map(|folder| self.places().resolve(folder));
         let usual = chosen.clone().unwrap_or_else(|| self.workspace.lock().clone());
-        let saved = match &terms.start {
-            Start::New => return self.start(terms, Start::New, &usual, origin).await,
-            Start::Resume(id) if origin == Origin::Host => self.saved(id).await?,
-            Start::Resume(prefix) => {
-                self.saved(&store::configured(&config)?.find(prefix).await?).await?
-            }
+        let id = match &terms.start {
+            Start::New => return self.start(terms, &usual, origin).await,
+            Start::Resume(id) if origin == Origin::Host => id.clone(),
+            Start::Resume(prefix) => store::configured(&config)?.find(prefix).await?,
             Start::Latest => {
                 let project = Places::new(config.places.home.clone(), &usual)?.project_root;
-                self.saved(&store::configured(&config)?.latest_in(&project).await?).await?
+                store::configured(&config)?.latest_in(&project).await?
             }
         };
-        let (start, folder) = (Start::Resume(saved.id), chosen.or(saved.folder).unwrap_or(usual));
+        let saved = Saved::read(&config, &id).await?;
+        let folder = chosen.or(saved.folder.clone()).unwrap_or(usual);
+        let mut terms = Terms { start: Start::Resume(id), ..terms.clone() };
+        // A remote client sees to that itself, as a local one does.
+        if origin == Origin::Host {
+            let usual_mode = self.config_in(&folder, Map::new())?.settings.get::<Mode>("mode")?;
+            saved.restrict(&mut terms.settings, usual_mode.unwrap_or_default());
+        }
+        drop(saved);
+        self.take_over(&terms, &folder, origin).await
+    }
+
+    async fn take_over(
+        self: &Arc<Self>,
+        terms: &Terms,
+        folder: &Path,
+        origin: Origin,
+    ) -> Result<Arc<Conversation>> {
         let began = Instant::now();
         loop {
-            if let Some(open) = self.joinable(&start, terms, origin).await? {
+            if let Some(open) = self.joinable(terms, origin).await? {
                 return Ok(open);
             }
-            match self.start(terms, start.clone(), &folder, origin).await {
+            match self.start(terms, folder, origin).await {
                 Err(error) if error.is::<InUse>() && began.elapsed() < HANDOVER_WAIT => {
                     sleep(HANDOVER_POLL).await;
                 }
@@ -181,13 +192,8 @@ impl Hub {
 
     /// A remote client's terms, such as its `--deny`, hold only in a session that was opened on
     /// them. So it joins none, and one that it has left is not handed to the next client.
-    async fn joinable(
-        &self,
-        start: &Start,
-        terms: &Terms,
-        origin: Origin,
-    ) -> Result<Option<Arc<Conversation>>> {
-        let Start::Resume(id) = start else { return Ok(None) };
+    async fn joinable(&self, terms: &Terms, origin: Origin) -> Result<Option<Arc<Conversation>>> {
+        let Start::Resume(id) = &terms.start else { return Ok(None) };
         let Some(open) = self.get(id).filter(|_| !terms.fork) else { return Ok(None) };
         let is_alike = origin == Origin::Host && open.origin == Origin::Host;
         if open.is_closing() || (open.is_abandoned() && !is_alike) {
@@ -201,22 +207,14 @@ impl Hub {
         Ok(Some(open))
     }
 
-    pub async fn saved(&self, id: &str) -> Result<Saved> {
-        let config = self.config()?;
-        let store = store::configured(&config)?;
-        ensure!(store.ids().await?.iter().any(|known| known == id), UnknownConversation(id.into()));
-        let conversation = store.read(id).await?;
-        let history: History = conversation.entries.into_iter().collect();
-        let project = PathBuf::from(conversation.header.project);
-        let elsewhere = Some(project).filter(|project| *project != config.places.project_root);
-        let folder = journal::Terms::kept_in(&history).map(|terms| terms.folder).or(elsewhere);
-        Ok(Saved { id: id.into(), history, folder: folder.filter(|folder| folder.is_dir()) })
+    /// For a client to read, when the conversation cannot be opened.
+    pub async fn saved_messages(&self, id: &str) -> Result<Arc<Vec<Arc<Message>>>> {
+        Ok(Saved::read(&self.config()?, id).await?.history.messages().clone())
     }
 
     async fn start(
         self: &Arc<Self>,
         terms: &Terms,
-        start: Start,
         folder: &Path,
         origin: Origin,
     ) -> Result<Arc<Conversation>> {
@@ -228,10 +226,11 @@ impl Hub {
             choice.model.clone_from(&self.model.lock());
         }
         let options = Options {
-            start,
+            start: terms.start.clone(),
             fork: terms.fork,
             output_schema: terms.output_schema.clone(),
             extra_rail: Some(crate::auto_harness::slash_command),
+            own_rail: Some(Arc::new(KeepServed(config.places.cwd.to_string_lossy().into()))),
             fires_jobs: false,
             endpoint: (!choice.is_empty())
                 .then(|| config.endpoint_for(&choice, None))
@@ -242,9 +241,6 @@ impl Hub {
         let conversation =
             Conversation::new(&session, handle, config, origin, self.approval_timeout);
         let conversation = Arc::new(conversation);
-        if !terms.choice.is_empty() {
-            conversation.set_model(Model::Chosen, None);
-        }
         match &mut *self.open.lock() {
             Some(open) => open.insert(conversation.id.clone(), conversation.clone()),
             None => bail!("the server is stopping"),

@@ -35,8 +35,8 @@ pub enum Inbound {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Chat {
-    pub message: String,
-    pub images: Vec<Image>,
+    pub message: Option<String>,
+    pub images: Option<Vec<Image>>,
     #[serde(flatten)]
     pub choice: ModelChoice,
 }

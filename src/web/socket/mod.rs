@@ -2,6 +2,7 @@
 //! it follows.
 
 mod frames;
+mod models;
 mod narrator;
 mod remote;
 mod requests;
@@ -16,7 +17,7 @@ use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use serde::Deserialize;
 use strum::VariantNames;
-use tokio::time::{Instant, MissedTickBehavior, interval_at};
+use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message};
@@ -24,6 +25,7 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 use self::frames::{Fault, Ids, Inbound, Kind, Outbox};
 use self::narrator::Narrator;
 use super::hub::{Happening, Hub, Viewer};
+use crate::config::ModelChoice;
 use crate::session::remote::wire::{MAX_FRAME_BYTES, Terms};
 use crate::session::{Attendance, Start};
 
@@ -35,6 +37,8 @@ const MAX_READ_BYTES: usize = 2 * MAX_FRAME_BYTES;
 const READ_BUFFER_BYTES: usize = 4 << 10;
 /// Writing is how a client that has vanished is found out.
 const PING_EVERY: Duration = Duration::from_secs(30);
+/// For a few kilobytes. A client that takes none would keep its conversation open for ever.
+const LONGEST_WRITE: Duration = Duration::from_secs(120);
 
 type Socket = WebSocketStream<TokioIo<Upgraded>>;
 
@@ -42,6 +46,9 @@ struct Connection {
     hub: Arc<Hub>,
     /// What the conversation is opened on, when one is next needed.
     terms: Terms,
+    /// From `switch_model`, if that gave an address or a key.
+    own_model: ModelChoice,
+    takes_questions: bool,
     following: Option<Following>,
     out: Outbox,
     is_over: bool,
@@ -53,17 +60,24 @@ struct Following {
     narrator: Option<Narrator>,
 }
 
-pub async fn serve(stream: TokioIo<Upgraded>, hub: Arc<Hub>) {
+pub async fn serve(stream: TokioIo<Upgraded>, hub: Arc<Hub>, takes_questions: bool) {
     let config = WebSocketConfig::default()
         .read_buffer_size(READ_BUFFER_BYTES)
         .max_message_size(Some(MAX_READ_BYTES))
         .max_frame_size(Some(MAX_READ_BYTES));
     let mut socket = WebSocketStream::from_raw_socket(stream, Role::Server, Some(config)).await;
     let terms = Terms::new(Attendance::Present);
-    let connection =
-        Connection { hub, terms, following: None, out: Outbox::default(), is_over: false };
+    let connection = Connection {
+        hub,
+        terms,
+        own_model: ModelChoice::default(),
+        takes_questions,
+        following: None,
+        out: Outbox::default(),
+        is_over: false,
+    };
     let _ = connection.run(&mut socket).await;
-    let _ = socket.close(None).await;
+    let _ = timeout(LONGEST_WRITE, socket.close(None)).await;
 }
 
 impl Connection {
@@ -73,9 +87,9 @@ impl Connection {
         pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             for frame in self.out.0.drain(..) {
-                socket.feed(Message::text(frame)).await?;
+                timeout(LONGEST_WRITE, socket.feed(Message::text(frame))).await??;
             }
-            socket.flush().await?;
+            timeout(LONGEST_WRITE, socket.flush()).await??;
             if self.is_over {
                 return Ok(());
             }
@@ -98,18 +112,28 @@ impl Connection {
         self.is_over = !matches!(message, Some(Ok(_)));
         let result = match message {
             Some(Ok(Message::Text(text))) if text.len() > MAX_FRAME_BYTES => Err(too_large()),
-            Some(Ok(Message::Text(text))) => match parse(&text) {
-                Ok(Some(frame)) => self.obey(frame).await,
-                Ok(None) => Ok(()),
-                Err(error) => {
-                    Err(Fault::new("bad_frame", format!("cannot read the frame: {error}")))
-                }
-            },
+            Some(Ok(Message::Text(text))) => self.read(&text).await,
             Some(Err(Error::Capacity(_))) => Err(too_large()),
             Some(Err(error)) => Err(Fault::new("ws_read_failed", error.to_string())),
             Some(Ok(_)) | None => Ok(()),
         };
         result.unwrap_or_else(|fault| self.complain(fault));
+    }
+
+    /// A frame of an unknown type is ignored.
+    async fn read(&mut self, text: &str) -> Result<(), Fault> {
+        #[derive(Deserialize)]
+        struct Typed {
+            r#type: Option<String>,
+        }
+        let unreadable = |error| Fault::new("bad_frame", format!("cannot read the frame: {error}"));
+        let Typed { r#type } = serde_json::from_str(text).map_err(unreadable)?;
+        let Some(name) = r#type.filter(|name| FRAMES_IN.contains(&&**name)) else { return Ok(()) };
+        match serde_json::from_str(text).map_err(unreadable) {
+            Err(fault) if name == "chat" => self.fail_turn(fault),
+            frame => self.obey(frame?).await?,
+        }
+        Ok(())
     }
 
     fn complain(&mut self, fault: Fault) {
@@ -153,15 +177,4 @@ async fn next_batch(following: &mut Option<Following>) -> Option<Vec<(u64, Happe
         Some(following) => following.viewer.next().await,
         None => std::future::pending().await,
     }
-}
-
-/// None for a frame of an unknown type.
-fn parse(text: &str) -> serde_json::Result<Option<Inbound>> {
-    #[derive(Deserialize)]
-    struct Typed {
-        r#type: Option<String>,
-    }
-    let Typed { r#type } = serde_json::from_str(text)?;
-    let is_known = r#type.is_some_and(|name| FRAMES_IN.contains(&&*name));
-    is_known.then(|| serde_json::from_str(text)).transpose()
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::frames::{Fault, Ids, Kind, Outbox};
 use super::shapes;
+use crate::config::Endpoint;
 use crate::protocol::{
     BackgroundTask, Event, Level, Message, Outcome, ProviderFault, Question, StopReason, Subagent,
 };
@@ -182,7 +183,7 @@ impl Narrator {
                 let call = calls.min_by_key(|call| call.subject != approval.subject);
                 let mut fields = json!({
                     "tool": approval.tool,
-                    "args": call.map_or(json!({}), |call| call.arguments.clone()),
+                    "args": call.map_or_else(|| self.suspended_arguments(), |call| call.arguments.clone()),
                     "subject": approval.subject,
                     "reason": approval.reason,
                     "rules": approval.rules,
@@ -198,20 +199,24 @@ impl Narrator {
         Some((kind, fields))
     }
 
+    fn suspended_arguments(&self) -> Value {
+        self.conversation.handle.open_calls().first().map_or(json!({}), shapes::arguments)
+    }
+
     fn tell_compaction(&self, outcome: &Outcome, before: usize, after: usize, out: &mut Outbox) {
         if let Some(error) = &outcome.error {
             return self.say(Kind::Error, Fault::new("compact_failed", error).fields(), out);
         }
-        let mut fields = acknowledgement("compact", &self.conversation);
+        let mut fields =
+            acknowledgement("compact", &self.conversation, &self.conversation.handle.endpoint());
         fields["compacted"] = json!(outcome.usage.requests > 0 || before != after);
         (fields["messages_before"], fields["messages_after"]) = (json!(before), json!(after));
         out.add(Kind::Ack, fields);
     }
 }
 
-pub fn acknowledgement(action: &str, conversation: &Conversation) -> Value {
-    let (endpoint, messages) =
-        (conversation.handle.endpoint(), conversation.handle.messages().len());
+pub fn acknowledgement(action: &str, conversation: &Conversation, endpoint: &Endpoint) -> Value {
+    let messages = conversation.handle.messages().len();
     json!({
         "action": action,
         "session_id": conversation.id,

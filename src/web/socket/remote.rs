@@ -13,14 +13,19 @@ impl Connection {
     pub(super) async fn open_remotely(&mut self, open: Open) -> Result<()> {
         let (conversation, next_event) = match open {
             Open::Afresh(terms) => (self.hub.open(&terms, Origin::Remote).await?, None),
-            Open::Again { session_id, next_event } => {
-                let open = self.hub.get(&session_id).filter(|open| !open.is_closing());
+            Open::Again { session_id, instance, next_event } => {
+                // Any other opening has neither the client's terms nor its count of commands.
+                let open = self
+                    .hub
+                    .get(&session_id)
+                    .filter(|open| open.instance == instance && !open.is_closing());
                 (open.context("it has closed the conversation meanwhile")?, Some(next_event))
             }
         };
         let handle = &conversation.handle;
         let opened = Opened {
             session_id: conversation.id.clone(),
+            instance: conversation.instance,
             workspace: conversation.config.places.cwd.to_string_lossy().into(),
             status: handle.status(),
             actions: handle.actions(),

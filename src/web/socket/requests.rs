@@ -7,25 +7,24 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::frames::{Chat, Fault, Inbound, Kind, Response};
-use super::narrator::{Narrator, Tally, acknowledgement, tell_end, tell_history};
+use super::narrator::{Narrator, Tally, tell_end, tell_history};
 use super::{Connection, Following};
-use crate::config::{ModelChoice, Unconfigured};
+use crate::config::ModelChoice;
 use crate::protocol::{Answer, Command, Image, Mode, Outcome, StopReason, UserMessage};
 use crate::session::Start;
-use crate::session::remote::wire::Terms;
-use crate::web::hub::{Conversation, Job, JobKind, Model, Origin, UnknownConversation};
+use crate::web::hub::{Conversation, Job, JobKind, Origin, UnknownConversation};
 
 impl Connection {
     pub(super) async fn obey(&mut self, frame: Inbound) -> Result<(), Fault> {
         let failed = Fault::coded("session_failed");
         match frame {
-            Inbound::Chat(chat) => self.chat(chat, false).await?,
-            Inbound::Steer(chat) => self.chat(chat, true).await?,
+            Inbound::Chat(chat) => self.chat(chat, false).await,
+            Inbound::Steer(chat) => self.chat(chat, true).await,
             Inbound::Undo { turn } => {
                 let turn = turn.as_ref().map(Value::to_string).unwrap_or_default();
-                self.slash_command(format!("/undo {}", turn.trim_matches('"'))).await?;
+                self.slash_command(format!("/undo {}", turn.trim_matches('"'))).await;
             }
-            Inbound::Redo => self.slash_command("/redo".into()).await?,
+            Inbound::Redo => self.slash_command("/redo".into()).await,
             Inbound::Cancel { session_id } | Inbound::Abort { session_id } => {
                 self.cancel(session_id)
             }
@@ -61,7 +60,7 @@ impl Connection {
     }
 
     /// The one that is followed, which is opened if need be.
-    async fn conversation(&mut self) -> Result<Arc<Conversation>> {
+    pub(super) async fn conversation(&mut self) -> Result<Arc<Conversation>> {
         if let Some(conversation) = self.followed() {
             return Ok(conversation);
         }
@@ -73,7 +72,14 @@ impl Connection {
         Ok(self.follow(opened?, false))
     }
 
-    fn follow(&mut self, conversation: Arc<Conversation>, with_history: bool) -> Arc<Conversation> {
+    pub(super) fn follow(
+        &mut self,
+        conversation: Arc<Conversation>,
+        with_history: bool,
+    ) -> Arc<Conversation> {
+        if self.takes_questions {
+            conversation.allow_questions();
+        }
         let (viewer, past) = conversation.view();
         if with_history {
             tell_history(&conversation.id, &past.messages, &mut self.out);
@@ -83,11 +89,10 @@ impl Connection {
         conversation
     }
 
-    /// The connection's model and mode go along to the next conversation.
     fn leave(&mut self, start: Start, workspace: Option<String>, mode: Option<Mode>) {
         self.following = None;
         (self.terms.start, self.terms.workspace) = (start, workspace.filter(|w| !w.is_empty()));
-        self.terms.settings.extend(mode.map(|mode| ("mode".into(), mode.name().into())));
+        self.terms.settings = mode.iter().map(|mode| ("mode".into(), mode.name().into())).collect();
     }
 
     /// A conversation that cannot be opened now can still be read, and the next `chat` tries again.
@@ -95,38 +100,40 @@ impl Connection {
         self.leave(Start::Resume(id.clone()), None, mode);
         match self.hub.open(&self.terms, Origin::Host).await {
             Ok(conversation) => {
-                let conversation = self.follow(conversation, true);
-                // It may have been open already, on another model.
-                if self.terms.choice.is_empty() {
-                    Ok(())
-                } else {
-                    conversation.choose(&self.terms.choice)
-                }
+                // If it was open already, a client that comes back must not lift another's limit.
+                let stricter = mode.filter(|mode| *mode < conversation.handle.status().mode);
+                stricter
+                    .into_iter()
+                    .for_each(|mode| conversation.handle.send(Command::SetMode(mode)));
+                self.follow(conversation, true);
+                Ok(())
             }
             Err(error) => {
-                let saved = self.hub.saved(&id).await.map(|saved| saved.history.messages().clone());
+                let saved = self.hub.saved_messages(&id).await;
                 tell_history(&id, saved.as_deref().map_or(&[], Vec::as_slice), &mut self.out);
                 Err(error)
             }
         }
     }
 
-    async fn slash_command(&mut self, message: String) -> Result<(), Fault> {
-        self.chat(Chat { message, ..Chat::default() }, false).await
+    async fn slash_command(&mut self, message: String) {
+        self.chat(Chat { message: Some(message), ..Chat::default() }, false).await
     }
 
-    async fn chat(&mut self, chat: Chat, steers: bool) -> Result<(), Fault> {
-        if chat.message.trim().is_empty() && chat.images.is_empty() {
-            return Ok(());
+    async fn chat(&mut self, chat: Chat, steers: bool) {
+        let is_blank = chat.message.as_ref().is_none_or(|message| message.trim().is_empty());
+        if !is_blank || chat.images.iter().flatten().next().is_some() {
+            self.start_turn(chat, steers).await.unwrap_or_else(|fault| self.fail_turn(fault));
         }
-        let Err(fault) = self.start_turn(chat, steers).await else { return Ok(()) };
+    }
+
+    /// Hosts wait for a `done`, unless one is coming anyway.
+    pub(super) fn fail_turn(&mut self, fault: Fault) {
         self.complain(fault);
-        // Hosts wait for a `done`, unless one is coming anyway.
         if self.followed().is_none_or(|conversation| !conversation.is_running()) {
             let outcome = Outcome { stop_reason: StopReason::Error, ..Outcome::default() };
             tell_end(&self.ids(), &outcome, Tally::default(), &mut self.out);
         }
-        Ok(())
     }
 
     async fn start_turn(
@@ -134,11 +141,12 @@ impl Connection {
         Chat { message, images, choice }: Chat,
         steers: bool,
     ) -> Result<(), Fault> {
-        let images =
-            images.iter().map(checked).collect::<Result<_>>().map_err(Fault::coded("bad_frame"))?;
-        let message = UserMessage { images, ..UserMessage::from_person(message) };
-        let conversation =
-            self.conversation_for(&choice).await.map_err(Fault::coded("session_failed"))?;
+        let images = images.iter().flatten().map(checked).collect::<Result<_>>();
+        let images = images.map_err(Fault::coded("bad_frame"))?;
+        let message =
+            UserMessage { images, ..UserMessage::from_person(message.unwrap_or_default()) };
+        let (conversation, mut endpoint) =
+            self.prepare_job(choice).await.map_err(Fault::coded("session_failed"))?;
         let command = match Command::from_input(message, &conversation.handle.actions()) {
             Command::Prompt(message) if steers => match conversation.steer(message) {
                 Some(message) => Command::Prompt(message),
@@ -146,28 +154,11 @@ impl Connection {
             },
             command => command,
         };
-        let endpoint = match conversation.endpoint() {
-            Some(_) if choice.is_empty() => Ok(None),
-            own @ Some(_) => conversation.config.endpoint_for(&choice, own).map(Some),
-            None => self.hub.config().and_then(|now| now.endpoint_for(&choice, None)).map(Some),
-        };
-        let endpoint = endpoint.map_err(Fault::coded("model_unavailable"))?;
+        // These change the conversation's own model, which a loan would undo.
+        endpoint.take_if(|_| matches!(&command, Command::Action { name, .. } if name == "model" || name == "thinking") && conversation.endpoint().is_some());
         conversation
             .submit(Job { endpoint, ..Job::new(command) })
             .map_err(Fault::coded("queue_full"))
-    }
-
-    /// A server with no key of its own still serves a host that brings one with each turn.
-    async fn conversation_for(&mut self, choice: &ModelChoice) -> Result<Arc<Conversation>> {
-        match self.conversation().await {
-            Err(error) if error.is::<Unconfigured>() && !choice.is_empty() => {
-                let terms = Terms { choice: choice.clone(), ..self.terms.clone() };
-                let conversation = self.hub.open(&terms, Origin::Host).await?;
-                conversation.set_model(Model::Borrowed, None);
-                Ok(self.follow(conversation, false))
-            }
-            result => result,
-        }
     }
 
     fn cancel(&mut self, id: Option<String>) {
@@ -197,18 +188,10 @@ impl Connection {
         Err(Fault { request_id: Some(request_id), ..fault })
     }
 
-    async fn switch_model(&mut self, choice: ModelChoice) -> Result<()> {
-        ensure!(!choice.is_empty(), "name a model");
-        let conversation = self.conversation_for(&choice).await?;
-        conversation.choose(&choice)?;
-        self.terms.choice.update(choice);
-        self.out.add(Kind::Ack, acknowledgement("switch_model", &conversation));
-        Ok(())
-    }
-
     async fn compact(&mut self) -> Result<()> {
+        let (conversation, endpoint) = self.prepare_job(ModelChoice::default()).await?;
         let command = Command::Action { name: "compact".into(), arguments: String::new() };
-        self.conversation().await?.submit(Job { kind: JobKind::Compaction, ..Job::new(command) })
+        conversation.submit(Job { command, kind: JobKind::Compaction, endpoint })
     }
 }
 

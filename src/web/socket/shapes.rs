@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::protocol::{
-    Author, BackgroundTask, FileDiff, Message, TaskKind, Todo, TodoStatus, ToolResult,
+    Author, BackgroundTask, FileDiff, Message, TaskKind, Todo, TodoStatus, ToolCall, ToolResult,
 };
 use crate::text;
 
@@ -17,8 +17,7 @@ pub fn message(message: &Message) -> Value {
         }
         Message::Assistant(reply) => {
             let calls = reply.calls.iter().map(|call| {
-                let arguments = serde_json::from_str(&call.arguments).unwrap_or_default();
-                json!({"id": call.id, "name": call.name, "args": object(arguments), "subject": call.likely_subject()})
+                json!({"id": call.id, "name": call.name, "args": arguments(call), "subject": call.likely_subject()})
             });
             json!({
                 "role": "assistant",
@@ -33,6 +32,10 @@ pub fn message(message: &Message) -> Value {
             fields
         }
     }
+}
+
+pub fn arguments(call: &ToolCall) -> Value {
+    object(serde_json::from_str(&call.arguments).unwrap_or_default())
 }
 
 /// A model may write anything as a call's arguments, but clients count on an object.

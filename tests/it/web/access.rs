@@ -88,6 +88,9 @@ fn foreign_hosts_and_origins_are_refused_with_or_without_a_token() {
         }
         let own = [token, "Host: localhost:9", "Origin: http://localhost:9"];
         assert_eq!(service.send("GET /api/settings", &own, "").status, 200);
+        service.process.signal("KILL");
+        let told = service.process.finish().stderr;
+        assert_eq!(told.matches("--allow-origin http://evil.example").count(), 1);
     }
 }
 
@@ -140,11 +143,15 @@ fn bodies_and_frames_have_limits() {
     let mut client = service.connect();
     client.socket.send(" ".repeat(limit.unwrap() as usize + 1).into()).unwrap();
     assert_eq!(client.next()["code"], "frame_too_large");
-    for junk in ["{", r#"{"type": "chat", "message": 7}"#, r#"{"type": "set_mode", "mode": "x"}"#] {
+    for junk in ["{", r#"{"type": "set_mode", "mode": "x"}"#] {
         client.socket.send(junk.into()).unwrap();
         assert_eq!(client.next()["code"], "bad_frame");
     }
-    for ignored in [json!({"type": "from_the_future"}), json!({}), json!({"type": "chat"})] {
+    client.send(json!({"type": "chat", "message": 7}));
+    assert_eq!([&client.next()["code"], &client.next()["type"]], ["bad_frame", "done"]);
+    for ignored in
+        [json!({"type": "from_the_future"}), json!({}), json!({"type": "chat", "images": null})]
+    {
         client.send(ignored);
     }
     client.socket.send(vec![0, 1].into()).unwrap();

@@ -95,19 +95,52 @@ fn a_conversation_that_is_left_goes_on_elsewhere_and_comes_back_in_its_folder() 
 }
 
 #[test]
-fn a_suspended_run_can_be_answered_from_a_client() {
-    let (world, provider) = (World::new(), Provider::replying([write("a.txt"), Reply::text("ok")]));
-    let run = ["run", "--mode", "ask", "--on-ask", "suspend", "-f", "json", "go"];
+fn a_suspended_run_that_a_client_answers_keeps_its_limits() {
+    let replies = [write("a.txt"), Reply::bash("touch denied"), Reply::text("ok")];
+    let (world, provider) = (World::new(), Provider::replying(replies));
+    let run = ["run", "--mode=ask", "--deny=bash", "--on-ask=suspend", "-f", "json", "go"];
     let id = world.run(&provider, &run).expect_code(4).json()["session_id"].clone();
-    let service = Service::start(&world, &provider);
+    let service = Service::of(world.agent(&provider), &["--mode", "full"]);
     let mut client = service.connect();
     client.resume(&id);
+    assert_eq!(client.until("session")["status"]["mode"], "ask");
     let request = client.until("approval_request");
+    assert_eq!(request["args"]["file_path"], "a.txt");
     client.send(
         json!({"type": "approval_response", "request_id": request["request_id"], "approved": true}),
     );
     assert_eq!(client.until("done")["finish_reason"], "stop");
-    assert_eq!(world.read("a.txt"), "内容\n");
+    assert_eq!((world.read("a.txt").as_str(), world.path("denied").exists()), ("内容\n", false));
+}
+
+#[test]
+fn a_conversation_comes_back_in_its_folder_and_never_in_a_freer_mode() {
+    let (world, provider) = (World::new(), Provider::answering(|_| Reply::text("ok")));
+    world.write("Cargo.toml", "");
+    let folder = world.write("member/file", "").parent().unwrap().to_owned();
+    let start = || Service::of(world.agent(&provider), &["--mode", "auto"]);
+    let service = start();
+    let mut client = service.connect();
+    let [planned, free] = ["plan", "full"].map(|mode| {
+        client.send(json!({"type": "new_session", "mode": mode, "workspace": folder}));
+        client.chat("go")["session_id"].clone()
+    });
+    let mut other = service.connect();
+    other.send(json!({"type": "resume_session", "session_id": free, "mode": "ask"}));
+    assert_eq!(other.until("status")["status"]["mode"], "ask");
+    client.send(json!({"type": "new_session"}));
+    assert_eq!(client.until("session")["status"]["mode"], "auto");
+    drop(service);
+    let service = start();
+    for (id, mode) in [(planned, "plan"), (free, "auto")] {
+        let mut client = service.connect();
+        client.resume(&id);
+        let session = client.until("session");
+        assert_eq!(
+            (&session["status"]["mode"], &session["workspace"]),
+            (&json!(mode), &json!(folder))
+        );
+    }
 }
 
 #[test]

@@ -128,3 +128,34 @@ fn a_server_with_no_key_takes_one_from_a_turn_or_from_its_settings() {
     ];
     assert_lacks(&Finished::of(world.bare_agent().args(export)).expect_code(0).stdout, "sk-");
 }
+
+#[test]
+fn what_a_client_lends_reaches_no_other_turn_or_client() {
+    let (reply, release) = super::held("slow", "");
+    let (world, own) = (World::new(), agreeable());
+    let other = Provider::replying([reply, Reply::text("ok")]);
+    let service = Service::start(&world, &own);
+    let mut lender = service.connect();
+    lender.send(chat(json!({"base_url": other.url, "api_key": "sk-the-hosts-own"})));
+    let id = lender.until("delta")["session_id"].clone();
+    lender.send(chat(json!({"model": "queued"})));
+    lender.send(json!({"type": "switch_model", "model": "switched"}));
+    assert_eq!(lender.until("ack")["base_url"], own.url);
+    drop(release);
+    lender.until("done");
+    lender.until("done");
+    lender.send(json!({"type": "switch_model", "model": "far", "base_url": other.url}));
+    lender.chat("go");
+    service.ok("POST /api/settings", json!({"temperature": 0.5}));
+    let mut second = service.connect();
+    second.resume(&id);
+    second.chat("go");
+    let asked = |provider: &Provider| {
+        Value::from_iter(provider.requests().iter().map(|r| r.body["model"].clone()))
+    };
+    assert_eq!(
+        (asked(&own), asked(&other)),
+        (json!(["queued", "switched"]), json!(["test-model", "far"]))
+    );
+    assert_eq!(own.last_request().body["temperature"], 0.5);
+}

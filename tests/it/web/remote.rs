@@ -67,7 +67,12 @@ fn remote_conversations_are_continued_suspended_listed_and_undone() {
     };
     let id = run(&["run", "-f", "json", "第一"]).expect_code(0).json()["session_id"].clone();
     let id = id.as_str().unwrap();
-    run(&["-c", "run", "--mode", "ask", "--on-ask", "suspend", "第二"]).expect_code(4);
+    let waiting =
+        run(&["-c", "run", "--mode", "ask", "--on-ask", "suspend", "第二"]).expect_code(4);
+    assert_has(
+        &waiting.stderr,
+        &format!("agent --remote http://127.0.0.1:{}/ resume {id}", service.port),
+    );
     run(&["resume", &id[..6], "--approve"]).expect_code(4);
     assert_eq!(run(&["resume", id, "--deny"]).expect_code(0).stdout, "two\n");
     assert_eq!([world.path("a.txt").exists(), world.path("b.txt").exists()], [true, false]);
@@ -138,6 +143,26 @@ fn a_remote_run_outlives_a_dropped_connection_with_nothing_lost_or_repeated() {
         json!(["前半", "后半"])
     );
     assert_eq!(provider.requests().len(), 1);
+}
+
+#[test]
+fn a_client_cannot_come_back_to_a_conversation_that_was_opened_anew() {
+    let (world, provider) = (World::new(), Provider::answering(|_| Reply::text("ok")));
+    let service = Service::start(&world, &provider);
+    let terms = json!({"attendance": "absent", "start": "new", "fork": false, "settings": {}, "choice": {}});
+    let mut remote = service.connect();
+    remote.send(json!({"type": "open", "open": {"afresh": terms}}));
+    let mut again = remote.until("opened")["opened"].clone();
+    remote.send(json!({"type": "command", "command": {"prompt": {"text": "go"}}}));
+    while remote.until("event")["event"].get("done").is_none() {}
+    remote.send(json!({"type": "close"}));
+    while remote.socket.read().is_ok() {}
+    let mut page = service.connect();
+    page.resume(&again["session_id"]);
+    again["next_event"] = json!(0);
+    let mut remote = service.connect();
+    remote.send(json!({"type": "open", "open": {"again": again}}));
+    assert_has(remote.next()["message"].as_str().unwrap(), "closed the conversation meanwhile");
 }
 
 #[cfg(unix)]

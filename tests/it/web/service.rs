@@ -90,7 +90,12 @@ impl Service {
 
     #[track_caller]
     pub fn connect(&self) -> Client {
-        let url = format!("ws://127.0.0.1:{}/ws?token={}", self.port, self.token);
+        self.connect_with("")
+    }
+
+    #[track_caller]
+    pub fn connect_with(&self, query: &str) -> Client {
+        let url = format!("ws://127.0.0.1:{}/ws?{query}&token={}", self.port, self.token);
         let socket = tungstenite::client(url, self.stream()).unwrap().0;
         let mut client = Client { socket, seen: Vec::new() };
         assert_eq!(client.next()["type"], "bg_slots");

@@ -124,7 +124,7 @@ fn questions_todos_and_subagents_reach_the_client() {
     ]);
     let world = World::new();
     let service = Service::start(&world, &provider);
-    let mut client = service.connect();
+    let mut client = service.connect_with("questions=1");
     client.say("go");
     let question = client.until("question_request");
     assert_eq!(question["choices"][0]["options"][1]["label"], "蓝");
@@ -139,6 +139,14 @@ fn questions_todos_and_subagents_reach_the_client() {
     let used: Vec<_> =
         client.all("bg_slots").iter().map(|slots| slots["agents_used"].clone()).collect();
     assert_eq!((used, client.text().as_str()), (vec![json!(0), json!(1), json!(0)], "the answer"));
+}
+
+#[test]
+fn a_host_that_cannot_show_a_question_is_not_kept_waiting() {
+    let ask = Reply::call("ask_user", json!({"questions": [{"question": "颜色?"}]}));
+    let (world, provider) = (World::new(), Provider::replying([ask, Reply::text("ok")]));
+    assert_eq!(Service::start(&world, &provider).connect().chat("go")["finish_reason"], "stop");
+    assert_has(&provider.tool_results()[0], "Nobody is there");
 }
 
 #[test]

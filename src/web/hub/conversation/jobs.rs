@@ -24,7 +24,7 @@ pub(super) struct Running {
     pub(super) opening: Opening,
     began: Instant,
     pub(super) earlier: Arc<Vec<Arc<Message>>>,
-    loan: Option<Loan>,
+    pub(super) loan: Option<Loan>,
     /// Steering that has not reached the model yet.
     steers: Vec<UserMessage>,
 }

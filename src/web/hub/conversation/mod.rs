@@ -7,7 +7,6 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep_until};
@@ -19,9 +18,9 @@ use self::jobs::Running;
 use self::questions::{SUSPENDED, Waiting};
 use super::log::{Cursor, Happening, Log};
 use super::{Past, Viewer};
-use crate::config::{Config, Endpoint, ModelChoice};
+use crate::config::{Config, Endpoint};
 use crate::protocol::{BackgroundTask, Event, Receipt, Todo};
-use crate::session::{Handle, Session};
+use crate::session::{Handle, Loan, Session};
 
 /// How long an idle conversation stays open with no client. That covers reloading the page, and
 /// then leaves it to other processes.
@@ -37,17 +36,10 @@ pub enum Origin {
     Remote,
 }
 
-/// Where a conversation's model comes from.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Model {
-    Configured,
-    Chosen,
-    /// It was named for one turn, and is not to be used again.
-    Borrowed,
-}
-
 pub struct Conversation {
     pub id: String,
+    /// Tells this opening of the conversation from any other.
+    pub instance: u64,
     pub config: Arc<Config>,
     pub handle: Handle,
     pub origin: Origin,
@@ -74,7 +66,10 @@ struct State {
     latest_start: Option<u64>,
     used_at: Instant,
     remote_commands: u64,
-    model: Model,
+    /// It was opened on an endpoint that a client lent it.
+    lacks_endpoint: bool,
+    /// A client has followed it that can show a question.
+    takes_questions: bool,
 }
 
 impl Conversation {
@@ -97,10 +92,12 @@ impl Conversation {
             latest_start: None,
             used_at: Instant::now(),
             remote_commands: 0,
-            model: Model::Configured,
+            lacks_endpoint: false,
+            takes_questions: origin == Origin::Remote,
         };
         let conversation = Self {
             id: session.id.clone(),
+            instance: fastrand::u64(..),
             config,
             handle,
             origin,
@@ -168,7 +165,7 @@ impl Conversation {
     fn observe(&self, state: &mut State, mut event: Event) {
         match &mut event {
             Event::Done(outcome) => return self.end_job(state, std::mem::take(outcome)),
-            Event::Question { id, .. } => self.open_question(state, *id),
+            Event::Question { id, question, .. } => self.open_question(state, *id, question),
             Event::Steered(text) => state.running.iter_mut().for_each(|job| job.note_steered(text)),
             Event::Todos(todos) => state.todos.clone_from(todos),
             Event::Background(task) => {
@@ -182,29 +179,32 @@ impl Conversation {
         state.log.push(&Happening::Event(event));
     }
 
-    /// None if it has only ever been lent one.
+    /// Its own, whatever a running job has been lent.
     pub fn endpoint(&self) -> Option<Endpoint> {
-        (self.state.lock().model != Model::Borrowed).then(|| self.handle.endpoint())
+        let state = self.state.lock();
+        let loan = state.running.as_ref().and_then(|running| running.loan.as_ref());
+        let own = loan.map_or_else(|| self.handle.endpoint(), Loan::own_endpoint);
+        (!state.lacks_endpoint).then_some(own)
     }
 
-    pub fn choose(&self, choice: &ModelChoice) -> Result<()> {
-        self.set_model(Model::Chosen, Some(self.config.endpoint_for(choice, self.endpoint())?));
-        Ok(())
-    }
-
-    pub fn set_model(&self, model: Model, endpoint: Option<Endpoint>) {
+    pub fn set_endpoint(&self, endpoint: Endpoint) {
         self.change(|state| {
-            state.model = model;
-            if let Some(endpoint) = endpoint {
-                self.handle.use_endpoint(endpoint);
-                state.log.push(&Happening::Event(Event::Status(self.handle.status())));
+            state.lacks_endpoint = false;
+            match state.running.as_mut().and_then(|running| running.loan.as_mut()) {
+                Some(loan) => loan.return_to(endpoint),
+                None => drop(self.handle.use_endpoint(endpoint)),
             }
+            state.log.push(&Happening::Event(Event::Status(self.handle.status())));
         });
     }
 
-    pub(super) fn follows_settings(&self) -> bool {
-        let state = self.state.lock();
-        self.origin == Origin::Host && state.model != Model::Chosen && state.running.is_none()
+    /// The endpoint that it was opened on is not to be used again.
+    pub fn disown_endpoint(&self) {
+        self.state.lock().lacks_endpoint = true;
+    }
+
+    pub fn allow_questions(&self) {
+        self.state.lock().takes_questions = true;
     }
 
     /// The viewer starts at the running job, or else at what comes next.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::{Conversation, Job, State};
-use crate::protocol::{Answer, Command};
+use crate::protocol::{Answer, Command, Question};
 use crate::web::hub::log::{Closure, Happening};
 
 /// In place of an id, for the question that a conversation was suspended on.
@@ -15,21 +15,29 @@ const TIMED_OUT: &str = "Nobody answered in time.";
 pub(super) struct Waiting {
     id: u64,
     request_id: String,
+    is_approval: bool,
     pub(super) deadline: Instant,
 }
 
 impl Conversation {
-    pub(super) fn open_question(&self, state: &mut State, id: u64) {
+    pub(super) fn open_question(&self, state: &mut State, id: u64, question: &Question) {
+        let is_approval = matches!(question, Question::Approval(_));
+        // A host that knows only protocol 7 would leave the turn hanging.
+        if !is_approval && !state.takes_questions && id != SUSPENDED {
+            return self.handle.send(Command::Answer { id, answer: Answer::Nobody });
+        }
         let request_id = format!("{}#t{}#a{id}", self.id, state.turn_number);
         let deadline = Instant::now() + self.approval_timeout;
         state.close_question(Closure::Cancelled);
-        state.question = Some(Waiting { id, request_id, deadline });
+        state.question = Some(Waiting { id, request_id, is_approval, deadline });
     }
 
     pub(super) fn time_out(&self, state: &mut State) {
+        let is_approval = state.question.as_ref().is_some_and(|question| question.is_approval);
+        let answer = if is_approval { Answer::No(TIMED_OUT.into()) } else { Answer::Nobody };
         // A suspended conversation keeps its question for the next time that it is opened.
         if let Some(id) = state.close_question(Closure::Timeout).filter(|id| *id != SUSPENDED) {
-            self.handle.send(Command::Answer { id, answer: Answer::No(TIMED_OUT.into()) });
+            self.handle.send(Command::Answer { id, answer });
         }
     }
 
