@@ -127,6 +127,7 @@ impl Connection {
             r#type: Option<String>,
         }
         let unreadable = |error| Fault::new("bad_frame", format!("cannot read the frame: {error}"));
+        crate::text::check_json_size(text.as_bytes()).map_err(unreadable)?;
         let Typed { r#type } = serde_json::from_str(text).map_err(unreadable)?;
         let Some(name) = r#type.filter(|name| FRAMES_IN.contains(&&**name)) else { return Ok(()) };
         match serde_json::from_str(text).map_err(unreadable) {

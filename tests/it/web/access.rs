@@ -147,6 +147,11 @@ fn bodies_and_frames_have_limits() {
         client.socket.send(junk.into()).unwrap();
         assert_eq!(client.next()["code"], "bad_frame");
     }
+    client
+        .socket
+        .send(format!(r#"{{"type":"ping","x":[{}0]}}"#, "0,".repeat(1_000_000)).into())
+        .unwrap();
+    assert_has(client.next()["message"].as_str().unwrap(), "more than 1000000 values");
     client.send(json!({"type": "chat", "message": 7}));
     assert_eq!([&client.next()["code"], &client.next()["type"]], ["bad_frame", "done"]);
     for ignored in
