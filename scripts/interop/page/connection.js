@@ -119,3 +119,20 @@ scene(
     assert.equal(stage.model.requests.length, 1);
   },
 );
+
+scene(
+  "two pages follow one conversation, and an answer in one closes the card in both",
+  {},
+  async (stage) => {
+    stage.model.will(call("bash", { command: "touch one" }), "Done.");
+    await stage.open();
+    await stage.say("touch");
+    await stage.sees(".request");
+    const other = await stage.page.context().newPage();
+    await other.goto(stage.page.url());
+    await other.getByRole("button", { name: "Allow", exact: true }).click();
+    await stage.sees(".answer", "Done.");
+    await stage.gone(".request");
+    assert.equal(stage.read("one"), "");
+  },
+);

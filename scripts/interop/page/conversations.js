@@ -42,7 +42,9 @@ scene("conversations are listed, revisited, searched, renamed and deleted", {}, 
   await stage.gone(".conversation:has-text('Fruit')");
   assert.deepEqual(await stage.texts(".conversation .subject"), ["about apples"]);
   await page.goto(address);
-  await stage.sees(".notice.error");
+  await stage.sees(".toast", "there is no conversation");
+  await stage.sees("#welcome");
+  assert.equal(page.url(), `${stage.origin}/`);
 });
 
 scene("a turn that is left goes on, and stays out of the next conversation", {}, async (stage) => {

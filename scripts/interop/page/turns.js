@@ -50,7 +50,9 @@ scene(
     await stage.open();
     await stage.turn("first");
     await stage.turn("second");
-    await stage.button("Undo").last().dblclick();
+    await stage.button("Undo").last().click();
+    await stage.sees(".redo");
+    await stage.button("Undo").last().click();
     await stage.idle();
     assert.deepEqual(
       ["a", "b"].map((name) => existsSync(`${stage.project}/${name}`)),
@@ -138,6 +140,19 @@ scene(
     await stage.sees(".notice", "nobody answered");
     await stage.gone(".request");
     assert(!existsSync(`${stage.project}/one`));
+  },
+);
+
+scene(
+  "a turn at its limit of steps asks to go on",
+  { settings: { maxIterations: 1 } },
+  async (stage) => {
+    stage.model.will(call("list_files", {}), "Done.");
+    await stage.open();
+    await stage.say("look");
+    await stage.sees(".request", "Go on?");
+    await stage.button("Yes").click();
+    await stage.sees(".answer", "Done.");
   },
 );
 

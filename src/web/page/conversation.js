@@ -26,7 +26,7 @@ const SETTINGS_FAULTS = [
 	"provider_unreachable",
 	"model_unavailable",
 ];
-const OPENING_FAULTS = ["not_configured", "session_unknown", "session_failed"];
+const OPENING_FAULTS = ["not_configured", "session_failed"];
 
 export class Conversation {
 	/** @type {"connecting" | "connected" | "lost"} */
@@ -233,6 +233,12 @@ export class Conversation {
 	/** @param {Frame<"error">} frame */
 	#fail({ code, message }) {
 		if (code === "client_too_slow") return;
+		if (code === "session_unknown") {
+			// It was deleted, or had only slash commands, which store nothing.
+			toast(message);
+			this.id = "";
+			return this.join();
+		}
 		if (!this.isOpen && OPENING_FAULTS.includes(code)) [this.fault, this.isRunning] = [code, false];
 		if (this.fault || code === "frame_too_large" || code === "bad_frame") this.#outbox.giveBack();
 		if (code === "not_configured" && !this.id) return;

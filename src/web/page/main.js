@@ -67,6 +67,7 @@ function draw() {
 	if (current.id !== shownId) {
 		history.replaceState(null, "", addressOf((shownId = current.id)));
 		composer.rename(shownId);
+		title = "";
 	}
 	if (current.id && current.mode) sessionStorage.setItem(`mode ${current.id}`, current.mode);
 	composer.setRunning(current.isRunning);

@@ -20,7 +20,7 @@ export function drawSurround(conversation, title) {
 	const isWaiting = requests.isWaiting;
 	document.title = `${isWaiting ? "● " : ""}${title ? `${title} · ` : ""}agent`;
 	document.body.dataset.link = link;
-	byId("title").textContent = title;
+	byId("title").textContent = conversation.id ? title : t("New conversation");
 	say("link", t(LINKS[link]));
 	say(
 		"working",
