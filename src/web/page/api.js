@@ -41,5 +41,5 @@ export async function tryToken(candidate = localStorage.getItem("token") ?? "") 
 }
 
 export function socketAddress() {
-	return `${location.origin.replace("http", "ws")}/ws?token=${encodeURIComponent(token)}`;
+	return `${location.origin.replace("http", "ws")}/ws?questions=1&token=${encodeURIComponent(token)}`;
 }
