@@ -14,12 +14,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - system: ubuntu-22.04
-          - system: macos-latest
-          # The other tests need a Unix shell, signals or a pseudo-terminal.
-          - system: windows-latest
-            only: "layers:: text:: shipping::"
+        system: [ubuntu-22.04, macos-latest, windows-latest]
     runs-on: ${{ matrix.system }}
     timeout-minutes: 60
     defaults:
@@ -28,8 +23,16 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup update stable
+      - name: Some tests use GNU sed and setsid
+        if: runner.os == 'macOS'
+        run: |
+          brew install gnu-sed util-linux
+          ln -s "$(brew --prefix util-linux)/bin/setsid" "$(brew --prefix gnu-sed)/libexec/gnubin"
+          echo "$(brew --prefix gnu-sed)/libexec/gnubin" >>"$GITHUB_PATH"
       - run: cargo clippy --locked --all-targets -- -D warnings
-      - run: cargo test --locked --no-fail-fast -- ${{ matrix.only }}
+      - run: cargo test --locked --no-fail-fast
+      - run: cargo test --locked --test it -- --ignored
+        if: runner.os == 'Windows'
       - run: scripts/release.sh
       - name: Install the archive, run it and remove it
         if: runner.os != 'Windows'

@@ -32,10 +32,11 @@ fn the_man_page_has_every_command_and_flag_that_help_has() {
     let help = printed(&world, &["--help"]);
     let listed = help.split("\n\n").find(|part| part.starts_with("Commands:")).unwrap();
     let commands = listed.lines().skip(1).filter_map(|line| line[2..].split([' ', ',']).next());
+    let flags = regex::Regex::new(r"(?m)^ +(-\w, )?--[\w-]+").unwrap();
     for command in commands.filter(|command| !["", "help"].contains(command)) {
         assert_has(&page, &format!(".SS\nagent {command}"));
         let help = printed(&world, &[command, "--help"]);
-        for flag in regex::Regex::new(r"(?m)^ +(-\w, )?--[\w-]+").unwrap().find_iter(&help) {
+        for flag in flags.find_iter(&help) {
             assert_has(&page, flag.as_str().trim());
         }
     }
