@@ -35,7 +35,9 @@ struct Opening {
     session_id: Option<String>,
     cwd: PathBuf,
     additional_directories: Option<Vec<String>>,
-    mcp_servers: Option<Vec<Value>>,
+    /// A list, but Lua may write an empty one as `{}`.
+    #[serde(default)]
+    mcp_servers: Value,
 }
 
 #[derive(Deserialize)]
@@ -65,7 +67,8 @@ impl Launch {
             folders.as_array_mut().into_iter().for_each(|all| all.push(json!(folder)));
         }
         let mut config = self.config(&cwd, &overrides)?;
-        config.editor_servers = mcp_servers.into_iter().flatten().map(server_entry).collect();
+        let servers = mcp_servers.as_array().into_iter().flatten().cloned();
+        config.editor_servers = servers.map(server_entry).collect();
         let earlier = (request.method != "session/new").then(|| session_id.unwrap_or_default());
         let start = earlier.clone().map_or(Start::New, Start::Resume);
         let config = Arc::new(config);

@@ -13,6 +13,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::stdio::{Line, MAX_LINE_BYTES};
 use crate::config::Unconfigured;
+use crate::text::check_json_size;
 
 /// How far into a line that cannot be parsed its id is looked for.
 const ENVELOPE_BYTES: usize = 512;
@@ -147,16 +148,18 @@ impl Peer {
     /// Responses and faults are dealt with here.
     pub fn receive(&self, line: Line) -> Option<Incoming> {
         let text = line.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line.bytes);
-        let parsed = match text.trim_ascii() {
-            [] => return None,
-            _ if line.is_too_long => {
-                let limit = MAX_LINE_BYTES >> 20;
-                Err(Code::NoRequest
-                    .because(format!("the message is over {limit} MiB; attach less")))
-            }
-            text => serde_json::from_slice(text)
-                .map_err(|error| Code::NotJson.because(format!("the line is not JSON: {error}"))),
-        };
+        let parsed =
+            match text.trim_ascii() {
+                [] => return None,
+                _ if line.is_too_long => {
+                    let limit = MAX_LINE_BYTES >> 20;
+                    Err(Code::NoRequest
+                        .because(format!("the message is over {limit} MiB; attach less")))
+                }
+                text => check_json_size(text).and_then(|()| serde_json::from_slice(text)).map_err(
+                    |error| Code::NotJson.because(format!("the line cannot be read: {error}")),
+                ),
+            };
         parsed.and_then(|message| self.sort(message)).unwrap_or_else(|fault| {
             self.respond(&id_at_start(text).unwrap_or_default(), Err(fault));
             None

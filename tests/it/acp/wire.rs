@@ -40,6 +40,7 @@ fn a_bad_line_gets_an_error_and_the_next_is_served() {
         (br#"{"id": 1, "method": 7}"#.to_vec(), json!(1), -32600),
         (format!(r#"{head}"\ud83d"}}"#).into(), json!("x"), -32700),
         (format!(r#"{head}"{}"}}"#, "a".repeat(33 << 20)).into(), json!("x"), -32600),
+        (format!("{head}[{}0]}}", "0,".repeat(1_000_001)).into(), json!("x"), -32700),
         (b"\xef\xbb\xbf{\"id\": 0, \"method\": \"other\"}\r".to_vec(), json!(0), -32601),
     ];
     for (line, id, code) in cases {
@@ -52,6 +53,9 @@ fn a_bad_line_gets_an_error_and_the_next_is_served() {
     assert_has(&editor.fail("session/new", json!({"cwd": 3}), -32602), "cwd");
     assert_has(&editor.fail("session/new", json!({"cwd": "."}), -32602), "absolute");
     editor.fail("session/prompt", prompt("other", json!([])), -32002);
+    // Lua has one value for an empty list and an empty object.
+    editor.call("session/new", json!({"cwd": world.project, "mcpServers": {}}));
+    editor.call("session/list", json!([]));
     assert_eq!(editor.turn(&session, "hi"), "end_turn");
     assert!(editor.heard.iter().all(|message| message["method"] == "session/update"));
 }
