@@ -39,7 +39,15 @@ def executed(binary: Path, replies: list[Reply]) -> set[str]:
         subprocess.run([*callgrind, *run], cwd=project, env=environment, check=True,
                        stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
         symbols = re.findall(r"^fn=(_(?:ZN|R)[^'\n]+)", profile.read_text(), re.MULTILINE)
-        return {pattern(symbol) for symbol in symbols}
+        return {pattern(symbol) for symbol in with_aliases(binary, set(symbols))}
+
+
+def with_aliases(binary: Path, symbols: set[str]) -> set[str]:
+    """Identical functions are folded into one, whose section may be named after any of them."""
+    listing = subprocess.run(["nm", binary], check=True, capture_output=True, text=True).stdout
+    functions = re.findall(r"^(\w+) [tT] (_(?:ZN|R).+)", listing, re.MULTILINE)
+    addresses = {address for address, symbol in functions if symbol in symbols}
+    return symbols | {symbol for address, symbol in functions if address in addresses}
 
 
 def pattern(symbol: str) -> str:
