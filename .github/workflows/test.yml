@@ -47,7 +47,7 @@ jobs:
           ./install.ps1 -Prefix "$env:RUNNER_TEMP/prefix" (Get-Item target/dist/agent-*.tar.gz).FullName
           & "$env:RUNNER_TEMP/prefix/bin/openjiuwen.exe" --version
           ./install.ps1 -Prefix "$env:RUNNER_TEMP/prefix" -Uninstall
-      - name: The binary is small and needs only libc
+      - name: The binary needs only libc
         if: runner.os == 'Linux'
         run: scripts/check-binary.sh
       - uses: actions/upload-artifact@v4
