@@ -28,7 +28,7 @@ fn bash_completes_commands_flags_and_values_under_both_names() {
 #[test]
 fn the_man_page_has_every_command_and_flag_that_help_has() {
     let world = World::new();
-    let page = printed(&world, &["man"]).replace("\\-", "-");
+    let page = printed(&world, &["man"]).replace("\\-", "-").replace("agent {", "agent ");
     let help = printed(&world, &["--help"]);
     let listed = help.split("\n\n").find(|part| part.starts_with("Commands:")).unwrap();
     let commands = listed.lines().skip(1).filter_map(|line| line[2..].split([' ', ',']).next());
