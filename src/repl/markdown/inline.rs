@@ -13,7 +13,8 @@ pub fn spans(text: &str, base: Style) -> Vec<Span<'static>> {
     if !text.contains(['*', '_', '`', '[', '~', '\\', '<', '&']) {
         return vec![Span::styled(text.to_owned(), base)];
     }
-    let source = format!("{}{}{}", GUARD.0, with_joiners(text), GUARD.1);
+    // After a carriage return the parser would begin a block, such as one of HTML.
+    let source = format!("{}{}{}", GUARD.0, with_joiners(text).replace('\r', ""), GUARD.1);
     let (mut spans, mut styles, mut links) = (Vec::<Span>::new(), vec![base], Vec::new());
     for event in Parser::new_ext(&source, Options::ENABLE_STRIKETHROUGH) {
         let style = styles.last().copied().unwrap_or(base);

@@ -1,6 +1,6 @@
-//! Lines that never end, on their way to a terminal.
+//! Odd lines on their way to a terminal.
 
-use agent::repl::markdown::Markdown;
+use agent::repl::markdown::{Markdown, render};
 
 #[test]
 fn no_kind_of_line_is_held_back_without_bound() {
@@ -23,4 +23,9 @@ fn no_kind_of_line_is_held_back_without_bound() {
             assert_eq!(settled + marks(&markdown.finish(80)), count);
         }
     }
+}
+
+#[test]
+fn a_carriage_return_does_not_hide_the_rest_of_its_line() {
+    assert_eq!(render("see \r<div>this *too*", 80)[0].to_string(), "see <div>this too");
 }
