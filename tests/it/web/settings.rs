@@ -91,3 +91,15 @@ fn saved_settings_take_effect_and_variables_stay_out_of_the_file() {
     service.ok("POST /api/settings", json!({"systemPrompt": null, "webFetchEnabled": true}));
     assert_eq!(stored(&world, SETTINGS), json!({"model": "another", "deny": []}));
 }
+
+#[test]
+fn another_provider_does_not_get_the_saved_key_which_is_not_lost_either() {
+    let world = World::new();
+    world.settings(json!({"provider": "DeepSeek", "apiKey": KEY}));
+    let service = Service::of(world.bare_agent(), &[]);
+    let mut shown = service.get("/api/settings");
+    shown["provider"] = json!("Moonshot");
+    assert_has(&service.ok("POST /api/settings", shown)["note"].to_string(), "earlier-1");
+    let profiles = json!({"earlier-1": {"provider": "DeepSeek", "apiKey": KEY}});
+    assert_eq!(stored(&world, SETTINGS), json!({"provider": "Moonshot", "profiles": profiles}));
+}

@@ -1,13 +1,15 @@
 //! `/api/settings`.
 
-use anyhow::{Context, Result, ensure};
-use serde_json::{Map, Value, json};
+mod draft;
 
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use self::draft::{Draft, SWITCHES};
 use super::{Call, bad, mcp_servers, ok};
-use crate::config::{Config, PRESETS, Source, Thinking, USUAL_MAX_TOKENS, Unconfigured, read_json};
+use crate::config::{Config, PRESETS, Source, Thinking, USUAL_MAX_TOKENS, Unconfigured};
 use crate::definitions;
 use crate::mcp::config::Scope;
-use crate::os::files::write_private;
 use crate::protocol::Mode;
 use crate::rails::iterations;
 use crate::text;
@@ -16,14 +18,8 @@ use crate::web::http::Response;
 use crate::web::socket::shapes::MAX_RESULT_BYTES;
 use crate::web::{Gate, USUAL_ADDRESS, USUAL_PORT, address_in};
 
-/// The fields that are settings. `baseUrl` is `apiBase`.
-const WRITABLE: &str = "baseUrl provider model apiKey thinking temperature maxTokens maxIterations \
-    mode systemPrompt theme webPort webBindAddr webAuthToken";
 const OF_ENDPOINT: &str = "apiBase provider model apiKey thinking temperature maxTokens";
 const SECRET: [&str; 2] = ["apiKey", "webAuthToken"];
-/// The fields that are on unless a rule denies this tool.
-const SWITCHES: [(&str, &str); 2] =
-    [("webSearchEnabled", "free_search"), ("webFetchEnabled", "fetch_webpage")];
 const THEMES: [&str; 3] = ["system", "light", "dark"];
 const MASK: &str = "****";
 
@@ -87,7 +83,7 @@ fn mask(key: &str) -> String {
 pub fn change(call: &Call<'_>) -> Result<Response> {
     let (mut posted, _alone) = (call.fields()?, call.site.memory.writing.lock());
     let config = call.hub.config()?;
-    let (now, file) = (view(&config)?, config.places.settings_file());
+    let now = view(&config)?;
     let keeps_secret = |field: &str, value: &Value| {
         SECRET.contains(&field)
             && value.as_str().is_some_and(|text| text.is_empty() || text.contains(MASK))
@@ -100,48 +96,19 @@ pub fn change(call: &Call<'_>) -> Result<Response> {
     let servers =
         posted.remove("mcpServers").map(|servers| mcp_servers::entries_for(&servers, &config));
     let servers = servers.transpose().map_err(refuse)?;
-    let old: Map<String, Value> = read_json(&file)?.unwrap_or_default();
-    let (mut saved, mut changes, mut notes) = (old.clone(), Map::new(), Vec::new());
-    for (field, value) in posted {
-        let key = if field == "baseUrl" { "apiBase" } else { &field };
-        if let Some((_, tool)) = SWITCHES.iter().find(|(switch, _)| *switch == field) {
-            let is_on =
-                value.as_bool().ok_or_else(|| bad(format!("\"{field}\" is true or false")))?;
-            switch_tool(&mut saved, tool, is_on);
-        } else if !text::is_among(&field, WRITABLE) {
-            notes.push(format!("{field} cannot be changed."));
-        } else {
-            match config.settings.source(key) {
-                _ if key.starts_with("web") => {
-                    notes.push(format!("{field} holds from the next start."))
-                }
-                Some(source) if *source != Source::File(file.clone()) => {
-                    notes.push(format!("{field} is saved, but {source} outranks it."));
-                }
-                _ => {}
-            }
-            match value.is_null() || value == "" {
-                true => saved.shift_remove(key),
-                false => saved.insert(key.into(), value.clone()),
-            };
-            changes.insert(key.into(), value);
-        }
+    let mut draft = Draft::of(&config)?;
+    if posted.contains_key("provider") {
+        draft.leave_provider()?;
     }
-    if changes.contains_key("apiBase")
-        && !changes.contains_key("apiKey")
-        && saved.contains_key("apiKey")
-    {
-        notes.push("The saved key now goes to the new address.".into());
-    }
-    let moves_endpoint = changes.keys().any(|key| text::is_among(key, OF_ENDPOINT));
-    let keeps_models = !changes.keys().any(|key| text::is_among(key, "apiBase provider model"));
-    call.hub.config_with(changes).and_then(|config| check(&config)).map_err(refuse)?;
-    if saved != old {
-        write_private(&file, format!("{:#}\n", Value::Object(saved)).as_bytes())
-            .with_context(|| format!("cannot write {}", file.display()))?;
-    }
-    if moves_endpoint {
-        call.hub.renew_endpoints(keeps_models);
+    posted.into_iter().try_for_each(|(field, value)| draft.set(&field, value)).map_err(refuse)?;
+    let touches = |keys| draft.changes.keys().any(|key| text::is_among(key, keys));
+    call.hub
+        .config_with(draft.changes.clone())
+        .and_then(|config| check(&config))
+        .map_err(refuse)?;
+    draft.save()?;
+    if touches(OF_ENDPOINT) {
+        call.hub.renew_endpoints(!touches("apiBase provider model"));
     }
     if let Some(servers) = servers {
         Scope::User.change(&config.places, |old| {
@@ -149,21 +116,9 @@ pub fn change(call: &Call<'_>) -> Result<Response> {
             Ok(())
         })?;
     }
-    ok(if notes.is_empty() {
-        json!({"ok": true})
-    } else {
-        json!({"ok": true, "note": notes.join(" ")})
-    })
-}
-
-fn switch_tool(saved: &mut Map<String, Value>, tool: &str, is_on: bool) {
-    let mut rules = match saved.get("deny").cloned() {
-        Some(Value::Array(rules)) => rules,
-        one => Vec::from_iter(one.filter(Value::is_string)),
-    };
-    rules.retain(|rule| rule != tool);
-    rules.extend((!is_on).then(|| tool.into()));
-    saved.insert("deny".into(), rules.into());
+    let mut body = json!({"ok": true});
+    draft.note().into_iter().for_each(|note| body["note"] = note.into());
+    ok(body)
 }
 
 /// A bad value in the file would keep the agent from starting.
