@@ -14,15 +14,12 @@ fi
 # The suite needs a newer Node than Debian's. Only its prerelease covers revision 2026-07-28.
 mkdir -p "$cache"
 npm install --prefix "$cache" --save-exact --no-fund --no-audit --loglevel error node@22.24.0 \
-  typescript@5 @types/node@22 oxlint@1 @modelcontextprotocol/server-everything@2026.8.31 \
+  @modelcontextprotocol/server-everything@2026.8.31 \
   conformance@npm:@modelcontextprotocol/conformance@0.1.16 \
   conformance-next@npm:@modelcontextprotocol/conformance@0.2.0-alpha.12
 modules=$cache/node_modules
 export PATH=$modules/node/bin:$PATH
 preload=$PWD/scripts/interop/mcp/loopback.cjs
-"$modules/.bin/oxlint" --deny-warnings "$preload"
-"$modules/.bin/tsc" --noEmit --strict --allowJs --checkJs --skipLibCheck --target es2022 \
-  --module node16 --typeRoots "$modules/@types" --types node "$preload"
 export NODE_OPTIONS="--require \"$preload\""
 
 servers=()

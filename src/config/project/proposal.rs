@@ -46,10 +46,13 @@ impl<'a> Proposal<'a> {
         let root = &places.project_root;
         let mut names = vec![SERVERS.to_owned()];
         // In the home folder, these are the user's own.
+        let mut scripts = Some(Vec::new());
         if *root != places.home {
             names.push(SETTINGS.into());
-            names.extend(hook_scripts(root));
+            scripts = hook_scripts(root);
         }
+        let has_too_many_scripts = scripts.is_none();
+        names.extend(scripts.unwrap_or_default());
         let read = |name: String| {
             let text = read_text(&root.join(&name)).unwrap_or_else(|e| Some(format!("{e:#}")))?;
             (!matches!(text.trim(), "" | "{}")).then_some((name, text))
@@ -58,6 +61,9 @@ impl<'a> Proposal<'a> {
         let variables = Variables::in_file(&root.join(VARIABLES));
         if !variables.is_empty() {
             files.insert(VARIABLES.into(), variables.listing(|_, value| value));
+        }
+        if has_too_many_scripts {
+            files.insert(HOOKS.into(), too_many_scripts());
         }
         Self { places, files, variables }
     }
@@ -71,13 +77,16 @@ impl<'a> Proposal<'a> {
             return Standing::NothingToTrust;
         }
         match self.trusted() {
-            trusted if trusted == self.digests() => Standing::Trusted,
+            trusted if trusted == self.digests() && !self.files.contains_key(HOOKS) => {
+                Standing::Trusted
+            }
             trusted if trusted.files.is_empty() => Standing::New,
             _ => Standing::Changed,
         }
     }
 
     pub fn trust(&self) -> Result<()> {
+        anyhow::ensure!(!self.files.contains_key(HOOKS), too_many_scripts());
         self.record().write(self.digests())
     }
 
@@ -136,16 +145,25 @@ impl<'a> Proposal<'a> {
     }
 }
 
-fn hook_scripts(root: &Path) -> Vec<String> {
+fn too_many_scripts() -> String {
+    format!(
+        "{HOOKS} has over {MAX_HOOK_FILES} entries, too many to review; move some, or pass --trust"
+    )
+}
+
+/// None if there are too many.
+fn hook_scripts(root: &Path) -> Option<Vec<String>> {
     let folder = root.join(HOOKS);
     if !folder.is_dir() {
-        return Vec::new();
+        return Some(Vec::new());
     }
     let mut walk = ignore::WalkBuilder::new(folder);
     walk.standard_filters(false).sort_by_file_name(Ord::cmp);
     walk.filter_entry(|entry| entry.file_name() != "__pycache__");
-    let files = walk.build().flatten().take(MAX_HOOK_FILES).filter(|entry| entry.path().is_file());
-    files.filter_map(|file| Some(file.path().strip_prefix(root).ok()?.to_str()?.into())).collect()
+    let entries: Vec<_> = walk.build().flatten().skip(1).take(MAX_HOOK_FILES + 1).collect();
+    let files = entries.iter().map(|entry| entry.path()).filter(|path| path.is_file());
+    let names = files.filter_map(|path| Some(path.strip_prefix(root).ok()?.to_str()?.into()));
+    (entries.len() <= MAX_HOOK_FILES).then(|| names.collect())
 }
 
 fn without_keys(mut json: Value) -> Value {

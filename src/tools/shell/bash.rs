@@ -11,13 +11,12 @@ use super::job::Job;
 use crate::agent::{Call, Effect, Output, TypedTool};
 use crate::config::Places;
 use crate::os::shell::Shell;
+use crate::permission::shell::MAX_COMMAND_BYTES;
 
 const USUAL_SECONDS: u64 = 300;
 const MAX_SECONDS: u64 = 3600;
 const USUAL_OUTPUT_BYTES: usize = 20_000;
 const MAX_OUTPUT_BYTES: usize = 200_000;
-/// Linux refuses a longer argument.
-const MAX_COMMAND_BYTES: usize = 128 << 10;
 const SHOW_OUTPUT_EVERY: Duration = Duration::from_millis(50);
 
 pub struct Bash {

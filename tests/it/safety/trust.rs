@@ -106,3 +106,13 @@ fn what_is_shown_hides_keys_and_cannot_drive_the_terminal() {
     assert_has(&shown, "not even JSON");
     assert!(!shown.contains(KEY) && !shown.contains('\u{1b}'), "{shown}");
 }
+
+#[test]
+fn trust_never_covers_only_some_of_the_hook_scripts() {
+    let (world, provider) = (World::new(), Provider::answering(|_| Reply::text("ok")));
+    (0..200).for_each(|number| drop(world.write(&format!(".openjiuwen/hooks/{number}"), "x")));
+    world.run(&provider, &["trust"]).expect_code(0);
+    world.write(".openjiuwen/hooks/unseen", "x");
+    assert_has(&world.run(&provider, &["run", "go"]).stderr, "changed since it was trusted");
+    assert_has(&world.run(&provider, &["trust"]).expect_code(1).stderr, "over 200 entries");
+}
