@@ -109,7 +109,7 @@ fn what_is_shown_hides_keys_and_cannot_drive_the_terminal() {
 
 #[test]
 fn trust_never_covers_only_some_of_the_hook_scripts() {
-    let (world, provider) = (World::new(), Provider::answering(|_| Reply::text("ok")));
+    let (world, provider) = (World::new(), calling(&[]));
     (0..200).for_each(|number| drop(world.write(&format!(".openjiuwen/hooks/{number}"), "x")));
     world.run(&provider, &["trust"]).expect_code(0);
     world.write(".openjiuwen/hooks/unseen", "x");
