@@ -8,3 +8,6 @@ echo "$(wc -c <"$binary") bytes; needs ${libraries//$'\n'/ }"
 if grep -Ev '^lib(c|m|dl|rt|util|pthread)\.so' <<<"$libraries"; then
   echo "that is no part of the C library" >&2 && exit 1
 fi
+if readelf --sections "$binary" | grep '\.symtab' >/dev/null; then
+  echo "it is not stripped" >&2 && exit 1
+fi
