@@ -10,12 +10,12 @@ use super::gates::Gate;
 use super::repository::Repository;
 use super::settings::Settings;
 use crate::config::{Config, Environment, Places};
+use crate::os::VENV_PROGRAMS;
 use crate::os::shell::Shell;
 
 const PYTHON_FILES: [&str; 6] =
     ["pyproject.toml", "setup.py", "pytest.ini", "tox.ini", "conftest.py", "requirements.txt"];
 const VENV: &str = ".venv";
-const SCRIPTS: &str = if cfg!(windows) { "Scripts" } else { "bin" };
 /// With the system's packages in view, a project that needs no others needs no network.
 const MAKE_VENV: &str = "python3 -m venv --system-site-packages .venv";
 /// By lock file: the package manager, and how it installs just what is locked.
@@ -77,7 +77,7 @@ impl Toolchain {
     /// A start for each command in `places`, which are a worktree's.
     pub fn exports(&self, places: &Places, environment: &Environment) -> String {
         let (venv, top) = (places.cwd.join(VENV), &places.project_root);
-        let own = venv.join(SCRIPTS).join("python");
+        let own = venv.join(VENV_PROGRAMS).join("python");
         let python = Some(&own).filter(|own| own.exists()).or(self.python.as_ref());
         let mut variables = vec![
             ("CI", "1".into()),
@@ -128,7 +128,7 @@ fn users_python(
     let folders = [repository.top.join(&repository.folder), repository.top.clone()];
     let venvs = folders.iter().flat_map(|folder| [folder.join(VENV), folder.join("venv")]);
     let mut venvs = venvs.chain(config.environment.get("VIRTUAL_ENV").map(PathBuf::from));
-    Ok(venvs.find_map(|venv| which::which(venv.join(SCRIPTS).join("python")).ok()))
+    Ok(venvs.find_map(|venv| which::which(venv.join(VENV_PROGRAMS).join("python")).ok()))
 }
 
 impl<'a> Project<'a> {

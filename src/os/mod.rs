@@ -9,6 +9,11 @@ pub mod signals;
 pub mod terminal;
 pub mod watcher;
 
+/// Below the home folder.
+pub const CACHE_FOLDER: &str = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
+/// Where a Python virtual environment keeps its programs.
+pub const VENV_PROGRAMS: &str = if cfg!(windows) { "Scripts" } else { "bin" };
+
 /// Raises the limit on open files, as far as the system lets it.
 pub fn allow_open_files(wanted: u64) {
     #[cfg(unix)]

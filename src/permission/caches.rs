@@ -57,8 +57,7 @@ pub fn locate(written: &str, home: &Path, environment: &Environment) -> PathBuf 
         "CARGO_HOME" => ".cargo",
         "GOPATH" => "go",
         "XDG_CONFIG_HOME" => ".config",
-        _ if cfg!(target_os = "macos") => "Library/Caches",
-        _ => ".cache",
+        _ => crate::os::CACHE_FOLDER,
     };
     home.join(environment.get(variable).unwrap_or(usual)).join(rest)
 }
