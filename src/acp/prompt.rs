@@ -49,7 +49,7 @@ fn assemble(blocks: Vec<Block>, config: &Config) -> Result<UserMessage> {
         let is_text = matches!(block, Block::Text { .. });
         match block {
             Block::Text { text } => append(&mut message.text, &text, follows_text),
-            Block::Image { data } => message.images.push(image(&decode(&data)?)?),
+            Block::Image { data } => message.images.push(Image::checked(&decode(&data)?)?),
             Block::ResourceLink { uri } => {
                 append(&mut message.text, &format!("@{}", name_of(&uri, config)), false);
             }
@@ -95,7 +95,7 @@ fn embedded(resource: Resource, images: &mut Vec<Image>) -> Result<Option<String
         (None, None) => bail!("it has no content"),
     };
     if Image::media_type(&bytes).is_some() {
-        images.push(image(&bytes)?);
+        images.push(Image::checked(&bytes)?);
         return Ok(None);
     }
     ensure!(!text::is_binary(&bytes), "it is neither text nor an image; write its path instead");
@@ -113,11 +113,6 @@ fn attachment(name: &str, whole: &str) -> String {
 fn decode(base64: &str) -> Result<Vec<u8>> {
     let unwrapped: Vec<_> = base64.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
     BASE64_STANDARD.decode(unwrapped).context("an attachment is not valid base64")
-}
-
-fn image(bytes: &[u8]) -> Result<Image> {
-    ensure!(bytes.len() <= Image::MAX_BYTES, "an image may have 3.75 MiB; make it smaller");
-    Image::of(bytes).context("an image must be a PNG, JPEG, GIF or WebP")
 }
 
 pub fn image_block(image: &Image) -> Value {

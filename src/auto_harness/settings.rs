@@ -10,6 +10,7 @@ use super::arguments::Pipeline;
 use super::document::Fields;
 use super::forge::Account;
 use crate::config::read_yaml;
+use crate::rails::iterations;
 
 const FOLDER: &str = "auto_harness";
 const TOP: &str = "local_repo repo_url language pipeline immutable_files experience_dir git \
@@ -140,7 +141,7 @@ impl Budget {
 
 impl Steps {
     fn read(agent: &Fields<'_>, host: &Host) -> Result<Self> {
-        let usual = host.config.settings.at_least("maxIterations", 1)?.unwrap_or(30);
+        let usual = iterations::limit_in(&host.config.settings)?;
         let steps = |name, usual| anyhow::Ok(agent.count(name, 1)?.unwrap_or(usual));
         Ok(Self {
             assess: steps("assess", usual)?,

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use tokio_util::sync::CancellationToken;
 
 use super::Globals;
 use crate::auto_harness::{self, Arguments, Host};
-use crate::os::signals::StopSignals;
+use crate::os::signals::stop_token;
 use crate::protocol::{Event, Outcome, StopReason};
 use crate::runner::{Format, Runner};
 
@@ -27,21 +26,16 @@ impl AutoHarness {
     }
 
     async fn work(self, globals: &Globals, runner: Arc<Mutex<Option<Runner>>>) -> Result<Outcome> {
-        let (format, cancel) = (self.arguments.output_format, CancellationToken::new());
+        let config = globals.flags.load()?;
+        let (format, cancel) = (self.arguments.output_format, stop_token()?);
         let stop = cancel.clone();
         let show = move |event: Event| {
             if runner.lock().as_mut().is_some_and(|runner| runner.relay(&event).is_err()) {
                 stop.cancel();
             }
         };
-        let host =
-            Host { config: globals.flags.load()?, endpoint: None, show: Arc::new(show), cancel };
+        let host = Host { config, endpoint: None, show: Arc::new(show), cancel };
         host.config.warnings.iter().for_each(|warning| host.warn(warning));
-        let (mut signals, stop) = (StopSignals::listen()?, host.cancel.clone());
-        tokio::spawn(async move {
-            signals.next().await;
-            stop.cancel();
-        });
         let mut outcome = Box::pin(auto_harness::execute(self.arguments, &host)).await?;
         // As an answer it would be shown only after a success.
         if format == Format::Text {

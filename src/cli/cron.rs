@@ -5,11 +5,10 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use jiff::{SignedDuration, Timestamp};
-use tokio_util::sync::CancellationToken;
 
 use super::Globals;
 use crate::config::Config;
-use crate::os::signals::StopSignals;
+use crate::os::signals::stop_token;
 use crate::protocol::{Mode, StopReason};
 use crate::schedule::{Claim, Creator, Job, Schedule, Timetable};
 use crate::session::run_job;
@@ -107,12 +106,7 @@ impl Add {
 
 /// Ends with the first failure's reason, if there is one.
 async fn run_all(config: &Config, claims: Vec<Claim>) -> Result<StopReason> {
-    let (stop, mut signals) = (CancellationToken::new(), StopSignals::listen()?);
-    let on_signal = stop.clone();
-    tokio::spawn(async move {
-        signals.next().await;
-        on_signal.cancel();
-    });
+    let stop = stop_token()?;
     let runs = claims.into_iter().map(async |claim| {
         let id = claim.job.id.clone();
         let run = run_job(config, claim, &stop).await?;

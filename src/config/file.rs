@@ -1,10 +1,13 @@
-//! Reading the files that users write by hand.
+//! Reading and rewriting the files that users write by hand.
 
 use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::os::files::write_private;
 
 const MAX_BYTES: u64 = 4 << 20;
 
@@ -30,6 +33,12 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     };
     let refusal = |error| anyhow!("cannot use {}: {error}{}", path.display(), hint(&text, &error));
     serde_json::from_str(&text).map(Some).map_err(refusal)
+}
+
+/// Laid out for a person, and readable by the user alone.
+pub fn write_json(path: &Path, value: &Value) -> Result<()> {
+    write_private(path, format!("{value:#}\n").as_bytes())
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// The line itself is not quoted, since a key may stand in it.

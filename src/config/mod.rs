@@ -22,7 +22,7 @@ use serde_json::{Map, Value};
 
 pub use choice::ModelChoice;
 pub use endpoint::{Endpoint, USUAL_MAX_TOKENS, Unconfigured};
-pub use file::{read_json, read_text};
+pub use file::{read_json, read_text, write_json};
 pub use places::Places;
 pub use presets::{ApiStyle, PRESETS, Preset, Quirk, ThinkingSwitch};
 pub use prices::{PriceList, Prices};

@@ -1,5 +1,18 @@
 use std::io;
 
+use tokio_util::sync::CancellationToken;
+
+/// Cancelled by the first request to stop.
+pub fn stop_token() -> io::Result<CancellationToken> {
+    let (mut signals, stop) = (StopSignals::listen()?, CancellationToken::new());
+    let on_signal = stop.clone();
+    tokio::spawn(async move {
+        signals.next().await;
+        on_signal.cancel();
+    });
+    Ok(stop)
+}
+
 /// Requests to stop: Ctrl+C, termination and a closed terminal. Once this exists, they no longer
 /// end the process by themselves.
 #[cfg(unix)]

@@ -1,3 +1,4 @@
+use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +17,12 @@ impl Image {
     pub fn media_type(bytes: &[u8]) -> Option<&'static str> {
         let found = infer::get(bytes)?.mime_type();
         ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(&found).then_some(found)
+    }
+
+    /// For one that is to enter a conversation.
+    pub fn checked(bytes: &[u8]) -> Result<Self> {
+        ensure!(bytes.len() <= Self::MAX_BYTES, "an image may have 3.75 MiB; make it smaller");
+        Self::of(bytes).context("an image must be a PNG, JPEG, GIF or WebP")
     }
 
     pub fn of(bytes: &[u8]) -> Option<Self> {

@@ -4,10 +4,15 @@ use anyhow::{Result, ensure};
 use async_trait::async_trait;
 
 use crate::agent::{Attendance, NextModel, Rail, Turn};
+use crate::config::Settings;
 use crate::llm::Completion;
 use crate::protocol::{Answer, Question, Stop, StopReason};
 
 pub const USUAL_LIMIT: u32 = 30;
+
+pub fn limit_in(settings: &Settings) -> Result<u32> {
+    Ok(settings.at_least("maxIterations", 1)?.unwrap_or(USUAL_LIMIT))
+}
 
 pub struct IterationLimit(pub u32);
 

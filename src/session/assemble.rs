@@ -15,7 +15,7 @@ use crate::net::Http;
 use crate::os::process::Launcher;
 use crate::os::shell::Shell;
 use crate::protocol::{Event, Level, Mode};
-use crate::rails::iterations::{IterationLimit, USUAL_LIMIT};
+use crate::rails::iterations::{self, IterationLimit};
 use crate::rails::journal::Journaling;
 use crate::rails::masking::Masking;
 use crate::rails::tokens::TokenTracking;
@@ -97,9 +97,7 @@ pub async fn agent(
     parts.add_rail(TokenTracking::default());
     parts.add_rail(ToolTracking);
     parts.add_rail(Masking(secrets));
-    parts.add_rail(IterationLimit(
-        parts.config.settings.at_least("maxIterations", 1)?.unwrap_or(USUAL_LIMIT),
-    ));
+    parts.add_rail(IterationLimit(iterations::limit_in(&parts.config.settings)?));
     parts.rails.push(parts.jobs.clone());
     parts.rails.push(files);
     features::install(&mut parts)?;

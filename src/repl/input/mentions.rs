@@ -92,9 +92,8 @@ fn add(
 ) -> Result<String> {
     let path = places.resolve(mention.path);
     let bytes = if path.is_dir() { listing(&path)?.into_bytes() } else { read(&path)? };
-    if let Some(image) = Image::of(&bytes) {
-        ensure!(bytes.len() <= Image::MAX_BYTES, "an image may have 3.75 MiB; make it smaller");
-        message.images.push(image);
+    if Image::media_type(&bytes).is_some() {
+        message.images.push(Image::checked(&bytes)?);
         return Ok("image".into());
     }
     ensure!(!text::is_binary(&bytes), "it is neither text nor an image; name it without the @");

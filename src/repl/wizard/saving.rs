@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Map, Value};
 
-use crate::config::{read_json, set_aside};
-use crate::os::files::write_private;
+use crate::config::{read_json, set_aside, write_json};
 
 /// An empty value is unset. Other settings stay. Another endpoint that was there, with its key,
 /// becomes a profile, whose name is returned.
@@ -21,8 +20,6 @@ pub fn save(file: &Path, chosen: &[(&str, &str)]) -> Result<Option<String>> {
             _ => settings.insert((*name).into(), (*value).into()),
         };
     }
-    let text = format!("{:#}\n", Value::Object(settings));
-    write_private(file, text.as_bytes())
-        .with_context(|| format!("cannot write {}", file.display()))?;
+    write_json(file, &settings.into())?;
     Ok(profile)
 }

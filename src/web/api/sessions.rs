@@ -16,7 +16,7 @@ use crate::rails::tokens;
 use crate::store::{self, Search, Store, Summary};
 use crate::text::one_line;
 use crate::web::http::{Refusal, Response, reply};
-use crate::web::hub::UnknownConversation;
+use crate::web::hub::{self, UnknownConversation};
 
 const TITLE_COLUMNS: usize = 200;
 
@@ -61,7 +61,7 @@ pub fn list(call: &Call<'_>) -> Result<Response> {
 }
 
 pub fn show(call: &Call<'_>) -> Result<Response> {
-    let store = store_having(call)?;
+    let store = store::configured(&call.hub.config()?)?;
     let summary = wait(store.list())?.into_iter().find(|summary| summary.header.id == call.id);
     let summary = summary.ok_or_else(|| UnknownConversation(call.id.into()))?;
     ok(describe(call, &summary, Some(&*store)))
@@ -92,11 +92,8 @@ pub fn remove(call: &Call<'_>) -> Result<Response> {
     ok(json!({"ok": true, "id": call.id}))
 }
 
-/// Only an id that the store lists is ever used, so none can be a path.
 fn store_having(call: &Call<'_>) -> Result<Arc<dyn Store>> {
-    let store = store::configured(&call.hub.config()?)?;
-    ensure!(wait(store.ids())?.iter().any(|id| id == call.id), UnknownConversation(call.id.into()));
-    Ok(store)
+    wait(hub::store_having(&call.hub.config()?, call.id))
 }
 
 /// With a store, also what takes reading the conversation.

@@ -3,15 +3,15 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use hyper::StatusCode;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Call, bad, ok};
-use crate::config::read_json;
-use crate::os::files::{real_path, write_private};
+use crate::config::{read_json, write_json};
+use crate::os::files::real_path;
 use crate::text::one_line;
 use crate::web::http::{Refusal, Response};
 
@@ -131,7 +131,6 @@ fn change(call: &Call<'_>, edit: impl FnOnce(&mut Vec<Workspace>)) -> Result<Res
     let _alone = call.site.memory.writing.lock();
     let mut stored = Stored { version: VERSION, workspaces: read(call)? };
     edit(&mut stored.workspaces);
-    write_private(&file(call), &serde_json::to_vec_pretty(&stored)?)
-        .with_context(|| format!("cannot write {}", file(call).display()))?;
+    write_json(&file(call), &json!(stored))?;
     ok(json!({"ok": true}))
 }

@@ -20,6 +20,7 @@ use tokio_util::task::TaskTracker;
 
 pub use conversation::{Conversation, Job, Origin};
 pub use log::{Closure, Happening, JobKind, Opening};
+pub use saved::store_having;
 pub use viewer::{Past, Viewer};
 
 use self::saved::{KeepServed, Saved};

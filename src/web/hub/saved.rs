@@ -1,6 +1,7 @@
 //! Going on with a saved conversation where it was, and with no more freedom than it had.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
@@ -12,7 +13,7 @@ use crate::agent::{History, PENDING_QUESTION, Rail, Turn};
 use crate::config::Config;
 use crate::protocol::{Mode, Question, UserMessage};
 use crate::rails::journal::Terms;
-use crate::store;
+use crate::store::{self, Store};
 
 const KEY: &str = "served_v1";
 
@@ -43,9 +44,7 @@ pub struct Saved {
 
 impl Saved {
     pub async fn read(config: &Config, id: &str) -> Result<Self> {
-        let store = store::configured(config)?;
-        ensure!(store.ids().await?.iter().any(|known| known == id), UnknownConversation(id.into()));
-        let conversation = store.read(id).await?;
+        let conversation = store_having(config, id).await?.read(id).await?;
         let history: History = conversation.entries.into_iter().collect();
         let project = PathBuf::from(conversation.header.project);
         let elsewhere = Some(project).filter(|project| *project != config.places.project_root);
@@ -64,6 +63,13 @@ impl Saved {
             settings.entry("mode").or_insert(mode.name().into());
         }
     }
+}
+
+/// Only an id that the store lists is ever used, so none can be a path.
+pub async fn store_having(config: &Config, id: &str) -> Result<Arc<dyn Store>> {
+    let store = store::configured(config)?;
+    ensure!(store.ids().await?.iter().any(|known| known == id), UnknownConversation(id.into()));
+    Ok(store)
 }
 
 fn suspended(history: &History) -> Option<Terms> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
@@ -197,7 +197,5 @@ impl Connection {
 
 /// A bad image in the history would fail every later request.
 fn checked(image: &Image) -> Result<Image> {
-    let bytes = BASE64_STANDARD.decode(&image.base64).context("an image is not in base64")?;
-    ensure!(bytes.len() <= Image::MAX_BYTES, "an image is over {} kB", Image::MAX_BYTES / 1000);
-    Image::of(&bytes).context("an image is not PNG, JPEG, GIF or WebP")
+    Image::checked(&BASE64_STANDARD.decode(&image.base64).context("an image is not in base64")?)
 }

@@ -3,8 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
-use crate::config::{Config, Source, read_json, set_aside};
-use crate::os::files::write_private;
+use crate::config::{Config, Source, read_json, set_aside, write_json};
 use crate::text;
 
 /// The fields that are settings. `baseUrl` is `apiBase`.
@@ -79,9 +78,7 @@ impl<'a> Draft<'a> {
         if self.new == self.old {
             return Ok(());
         }
-        let (file, text) = (self.config.places.settings_file(), Value::from(self.new.clone()));
-        write_private(&file, format!("{text:#}\n").as_bytes())
-            .with_context(|| format!("cannot write {}", file.display()))
+        write_json(&self.config.places.settings_file(), &self.new.clone().into())
     }
 
     pub fn note(mut self) -> Option<String> {

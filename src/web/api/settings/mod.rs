@@ -125,7 +125,7 @@ pub fn change(call: &Call<'_>) -> Result<Response> {
 fn check(config: &Config) -> Result<()> {
     let settings = &config.settings;
     config.endpoint().map(drop).or_else(|error| error.downcast::<Unconfigured>().map(drop))?;
-    settings.at_least("maxIterations", 1_u32)?;
+    iterations::limit_in(settings)?;
     settings.get::<u16>("webPort")?;
     address_in(settings.get("webBindAddr")?)?;
     Gate::new(settings.get("webAuthToken")?, &[])?;
