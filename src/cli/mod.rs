@@ -85,6 +85,7 @@ pub fn main() -> ExitCode {
     if let Some(code) = os::process::serve_if_launcher() {
         return code;
     }
+    os::signals::survive_file_size_limit();
     let mut cli = Cli::parse();
     cli.globals.flags.restore_lists_before_subcommand();
     ExitCode::from(execute(cli).unwrap_or_else(report).exit_code())

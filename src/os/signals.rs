@@ -2,6 +2,17 @@ use std::io;
 
 use tokio_util::sync::CancellationToken;
 
+/// Makes a write past `ulimit -f` fail like one to a full disk, instead of ending the process.
+pub fn survive_file_size_limit() {
+    #[cfg(unix)]
+    {
+        // Commands would inherit an ignored signal, but not a handler.
+        extern "C" fn do_nothing(_: libc::c_int) {}
+        // SAFETY: the handler does nothing.
+        unsafe { libc::signal(libc::SIGXFSZ, do_nothing as *const () as libc::sighandler_t) };
+    }
+}
+
 /// Cancelled by the first request to stop.
 pub fn stop_token() -> io::Result<CancellationToken> {
     let (mut signals, stop) = (StopSignals::listen()?, CancellationToken::new());

@@ -15,6 +15,8 @@ use crate::os::signals::StopSignals;
 use crate::protocol::{Command, Event, Level, Outcome, Status, StopReason};
 use crate::session::Session;
 
+const CANNOT_WRITE: &str = "cannot write the output";
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     #[default]
@@ -91,10 +93,10 @@ impl Runner {
                 match event {
                     Event::Done(outcome) => return Ok(*outcome),
                     Event::Status(status) => self.facts.status = status,
-                    event => self.show(&event).context("cannot write the output")?,
+                    event => self.show(&event).context(CANNOT_WRITE)?,
                 }
             }
-            self.stdout.flush().context("cannot write the output")?;
+            self.stdout.flush().context(CANNOT_WRITE)?;
         }
     }
 
@@ -121,7 +123,10 @@ impl Runner {
         match written.and_then(|()| stdout.flush()) {
             // A reader that has had enough, like `head`, is no failure.
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                let _ = writeln!(io::stderr(), "error: cannot write the output: {error}");
+                let is_told = outcome.error.is_some_and(|told| told.starts_with(CANNOT_WRITE));
+                if !is_told {
+                    let _ = writeln!(io::stderr(), "error: {CANNOT_WRITE}: {error}");
+                }
                 StopReason::Error
             }
             _ => outcome.stop_reason,

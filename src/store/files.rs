@@ -1,17 +1,18 @@
 //! One JSON Lines file for each conversation.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
-use std::path::{Path, PathBuf};
+use std::io::{BufRead, BufReader, ErrorKind, Read};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use jiff::Timestamp;
 use serde::de::IgnoredAny;
 
+use super::file_journal::{FileJournal, cannot_save};
 use super::{Conversation, Header, Journal, Store, Summary, format, legacy, lock};
 use crate::config::Places;
-use crate::os::files::{create_private_folder, private_options, write_private};
+use crate::os::files::{private_options, write_private};
 use crate::protocol::Entry;
 
 /// A listing reads no further into a file than this.
@@ -60,18 +61,6 @@ impl FileStore {
         Ok(file)
     }
 
-    /// The file gets its name last, so that nobody finds it half written or unlocked.
-    fn write_new(&self, id: &str, lines: &str) -> Result<File> {
-        create_private_folder(&self.folder)?;
-        let mut draft = tempfile::Builder::new().append(true).tempfile_in(&self.folder)?;
-        lock::take(draft.as_file(), id)?;
-        draft.as_file_mut().write_all(lines.as_bytes())?;
-        draft.persist_noclobber(self.path(id)).map_err(|failure| match failure.error.kind() {
-            ErrorKind::AlreadyExists => lock::held_elsewhere(id),
-            _ => failure.error.into(),
-        })
-    }
-
     fn summarise(&self, id: &str) -> Summary {
         if let Some(path) = self.legacy_path(id) {
             let header = legacy::read(id, &path).map_or_else(|_| format::damaged(id), |c| c.header);
@@ -91,8 +80,7 @@ impl FileStore {
 impl Store for FileStore {
     async fn create(&self, header: &Header, entries: &[Entry]) -> Result<Box<dyn Journal>> {
         let lines = format::json_lines(Some(header), entries)?;
-        let file = self.write_new(&header.id, &lines).with_context(|| cannot_save(&self.folder))?;
-        Ok(Box::new(FileJournal { file, path: self.path(&header.id), length: lines.len() as u64 }))
+        Ok(Box::new(FileJournal::create(&header.id, self.path(&header.id), lines.as_bytes())?))
     }
 
     async fn open(&self, id: &str) -> Result<(Conversation, Box<dyn Journal>)> {
@@ -106,14 +94,7 @@ impl Store for FileStore {
         file.read_to_end(&mut bytes)?;
         let whole = without_torn_line(&bytes);
         let conversation = format::decode(id, lines(whole))?;
-        if whole.len() < bytes.len() {
-            cut(&self.path(id), whole.len() as u64)?;
-        }
-        let mut journal = FileJournal { file, path: self.path(id), length: whole.len() as u64 };
-        if !whole.ends_with(b"\n") {
-            journal.write("\n")?;
-        }
-        Ok((conversation, Box::new(journal)))
+        Ok((conversation, Box::new(FileJournal::after(whole, id, self.path(id), file)?)))
     }
 
     async fn read(&self, id: &str) -> Result<Conversation> {
@@ -186,39 +167,4 @@ fn without_torn_line(bytes: &[u8]) -> &[u8] {
 fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     let ends = memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]);
     ends.scan(0, |start, end| Some(&bytes[std::mem::replace(start, end + 1)..end]))
-}
-
-/// By its path, because Windows cannot shorten a file that was opened for appending.
-fn cut(path: &Path, length: u64) -> std::io::Result<()> {
-    File::options().write(true).open(path)?.set_len(length)
-}
-
-fn cannot_save(place: &Path) -> String {
-    format!("cannot save the conversation in {}", place.display())
-}
-
-struct FileJournal {
-    file: File,
-    path: PathBuf,
-    /// Of the whole lines written so far.
-    length: u64,
-}
-
-impl FileJournal {
-    fn write(&mut self, lines: &str) -> Result<()> {
-        if let Err(error) = self.file.write_all(lines.as_bytes()) {
-            // Half a line would run into the next one, once there is room again.
-            let _ = cut(&self.path, self.length);
-            bail!("{}: {error}. What came before is kept", cannot_save(&self.path));
-        }
-        self.length += lines.len() as u64;
-        Ok(())
-    }
-}
-
-#[async_trait]
-impl Journal for FileJournal {
-    async fn append(&mut self, entries: &[Entry]) -> Result<()> {
-        self.write(&format::json_lines(None, entries)?)
-    }
 }

@@ -1,6 +1,7 @@
 //! Where conversations are kept: in files, SQLite or PostgreSQL. Each holds the same lines of
 //! JSON, and only ever adds to them. `docs/conversations.md` describes the format.
 
+mod file_journal;
 mod files;
 mod format;
 mod legacy;

@@ -52,6 +52,58 @@ fn the_model_is_told_when_the_working_directory_is_deleted_under_it() {
     assert_has(&provider.tool_results()[0], "has been deleted");
 }
 
+#[test]
+fn a_conversation_outlives_the_deletion_of_the_folder_that_it_is_saved_in() {
+    let world = World::new();
+    let data = world.home.join(".openjiuwen");
+    let write = |name| Reply::call("write_file", json!({"file_path": name, "content": "hello"}));
+    let provider = Provider::answering(move |request| match request.contents("tool").len() {
+        0 => write("first"),
+        1 => {
+            fs::remove_dir_all(&data).unwrap();
+            write("second")
+        }
+        _ => Reply::text("both written"),
+    });
+    world.run(&provider, &["run", "write two files"]).expect_code(0);
+    let later = Provider::replying([Reply::text("yes")]);
+    world.run(&later, &["run", "--continue", "done?"]).expect_code(0);
+    let sent = later.requests()[0].body.to_string();
+    for part in ["write two files", "first", "second", "both written"] {
+        assert_has(&sent, part);
+    }
+    assert_has(&world.run(&later, &["undo"]).expect_code(1).stderr, "no such changes are kept");
+}
+
+#[test]
+fn a_limit_on_file_size_fails_the_write_and_not_the_agent() {
+    let world = World::new();
+    world.write("small", "a\n".repeat(10_000));
+    let grow = json!({"file_path": "small", "old_string": "a", "new_string": "a".repeat(100),
+        "replace_all": true});
+    let provider = Provider::replying([
+        Reply::call("read_file", json!({"file_path": "small", "limit": 1})),
+        Reply::call("edit_file", grow),
+        Reply::call("bash", json!({"command": "head -c 900000 /dev/zero > big; kill -l $?"})),
+        Reply::text("done"),
+    ]);
+    run_after("ulimit -f 500", &world, &provider).expect_code(0);
+    assert_has(&provider.tool_results()[1], "File too large");
+    assert_has(&provider.tool_results()[2], "XFSZ");
+    assert_eq!(world.read("small"), "a\n".repeat(10_000));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn output_to_a_full_disk_is_reported_once() {
+    for format in ["text", "json", "stream-json"] {
+        let (world, provider) = (World::new(), writing());
+        let mut agent = agent_after("exec >/dev/full", &world, &provider);
+        let run = Finished::of(agent.args(["-f", format, "go"])).expect_code(1);
+        assert_eq!(run.stderr.matches("cannot write the output").count(), 1, "{}", run.stderr);
+    }
+}
+
 /// macOS refuses such names.
 #[cfg(target_os = "linux")]
 #[test]
