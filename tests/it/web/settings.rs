@@ -53,6 +53,28 @@ fn every_secret_is_masked_and_a_mask_posted_back_keeps_it() {
 }
 
 #[test]
+fn the_key_goes_to_another_server_only_when_it_is_entered_for_it() {
+    let world = World::new();
+    let settings = json!({"apiBase": "https://a.example/v1", "apiKey": KEY, "model": "m"});
+    world.settings(settings.clone());
+    let service = Service::of(world.bare_agent(), &[]);
+    let post = |address: &str, key: &str| {
+        service.call("POST /api/settings", json!({"baseUrl": address, "apiKey": key}))
+    };
+    for address in ["https://b.example/v1", "http://a.example/v1", ""] {
+        let refused = post(address, "****");
+        assert_eq!(refused.status, 400);
+        assert_has(&refused.body.to_string(), "the saved key is for https://a.example/v1");
+        assert_eq!(stored(&world, SETTINGS), settings);
+    }
+    for (address, key) in [("https://a.example/v2", "****"), ("https://b.example/v1", KEY)] {
+        assert_eq!(post(address, key).status, 200);
+        let saved = stored(&world, SETTINGS);
+        assert_eq!((&saved["apiBase"], &saved["apiKey"]), (&json!(address), &json!(KEY)));
+    }
+}
+
+#[test]
 fn a_bad_value_saves_nothing() {
     let (world, provider) = (World::new(), Provider::replying([]));
     let service = Service::start(&world, &provider);

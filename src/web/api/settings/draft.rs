@@ -81,11 +81,7 @@ impl<'a> Draft<'a> {
         write_json(&self.config.places.settings_file(), &self.new.clone().into())
     }
 
-    pub fn note(mut self) -> Option<String> {
-        let is_changed = |key| self.changes.contains_key(key);
-        if is_changed("apiBase") && !is_changed("apiKey") && self.new.contains_key("apiKey") {
-            self.notes.push("The saved key now goes to the new address.".into());
-        }
+    pub fn note(&self) -> Option<String> {
         Some(self.notes.join(" ")).filter(|note| !note.is_empty())
     }
 }

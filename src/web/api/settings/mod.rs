@@ -102,10 +102,11 @@ pub fn change(call: &Call<'_>) -> Result<Response> {
     }
     posted.into_iter().try_for_each(|(field, value)| draft.set(&field, value)).map_err(refuse)?;
     let touches = |keys| draft.changes.keys().any(|key| text::is_among(key, keys));
-    call.hub
-        .config_with(draft.changes.clone())
-        .and_then(|config| check(&config))
-        .map_err(refuse)?;
+    let changed = call.hub.config_with(draft.changes.clone()).map_err(refuse)?;
+    check(&changed).map_err(refuse)?;
+    if let Some(address) = draft.changes.get("apiBase").filter(|_| !touches("apiKey provider")) {
+        check_key_may_follow(address, &config, &changed).map_err(refuse)?;
+    }
     draft.save()?;
     if touches(OF_ENDPOINT) {
         call.hub.renew_endpoints(!touches("apiBase provider model"));
@@ -119,6 +120,19 @@ pub fn change(call: &Call<'_>) -> Result<Response> {
     let mut body = json!({"ok": true});
     draft.note().into_iter().for_each(|note| body["note"] = note.into());
     ok(body)
+}
+
+/// As a flag, another address leaves the saved key behind. In the key's own file it would not.
+fn check_key_may_follow(address: &Value, old: &Config, new: &Config) -> Result<()> {
+    let file = Some(Source::File(old.places.settings_file()));
+    let Some(old) = old.endpoint().ok().filter(|old| old.key_source == file) else { return Ok(()) };
+    let is_given = address.as_str().is_some_and(|address| !address.is_empty());
+    ensure!(
+        is_given && new.endpoint().is_ok_and(|new| new.key_source == file),
+        "the saved key is for {}; enter the key for the new address too, or choose its provider",
+        old.address()
+    );
+    Ok(())
 }
 
 /// A bad value in the file would keep the agent from starting.
