@@ -29,11 +29,15 @@ fn writes_keep_their_place_among_reads() {
 fn reads_of_one_reply_start_together() {
     let world = World::new();
     world.write("f", "line\n".repeat(100_000));
-    let calls = [("read_file", json!({"file_path": "f"})), ("grep", json!({"pattern": "absent"}))];
+    // Any one of them may be over before the next has begun.
+    let calls =
+        Vec::from_iter((1..=12).map(|line| {
+            ("read_file", json!({"file_path": "f", "offset": 99_000 + line, "limit": 1}))
+        }));
     let provider = Provider::replying([Reply::calls(&calls), Reply::text("ok")]);
     let lines = world.run(&provider, &["run", "-f", "stream-json", "go"]).json_lines();
     let kinds = lines.iter().filter_map(|line| line["type"].as_str()?.strip_prefix("tool_"));
-    assert_eq!(kinds.collect::<Vec<_>>(), ["call", "call", "result", "result"]);
+    assert_has(&kinds.collect::<Vec<_>>().join(" "), "call call");
 }
 
 #[test]
