@@ -18,6 +18,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::error::{ContextKind, ContextValue};
 use clap::{Args, Parser, Subcommand};
 
 use crate::protocol::{Outcome, StopReason};
@@ -86,9 +87,25 @@ pub fn main() -> ExitCode {
         return code;
     }
     os::signals::survive_file_size_limit();
-    let mut cli = Cli::parse();
+    let mut cli = Cli::try_parse().unwrap_or_else(|error| with_tip(error).exit());
     cli.globals.flags.restore_lists_before_subcommand();
     ExitCode::from(execute(cli).unwrap_or_else(report).exit_code())
+}
+
+/// Other agents take a prompt with no subcommand, and most flags take a value after a space.
+fn with_tip(mut error: clap::Error) -> clap::Error {
+    let Some(word) = error.get(ContextKind::InvalidSubcommand).map(ToString::to_string) else {
+        return error;
+    };
+    let tip = if text::is_among(&word, "off low medium high") {
+        format!("to set the level of reasoning, write --thinking={word}")
+    } else if error.get(ContextKind::SuggestedSubcommand).is_none() {
+        format!("to give it as a task: agent run {}", shell_words::quote(&text::inert(&word)))
+    } else {
+        return error;
+    };
+    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+    error
 }
 
 fn execute(Cli { task, globals }: Cli) -> Result<StopReason> {

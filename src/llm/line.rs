@@ -168,6 +168,7 @@ impl Line {
         let why = anyhow::Error::from(error.without_url()).root_cause().to_string();
         let cause = format!("cannot reach {}: {why}", self.endpoint.address());
         if why.contains("certificate") {
+            let cause = cause.replace("Other(OtherError(CaUsedAsEndEntity))", "it is self-signed");
             let fix = "If the server has its own CA, set LLM_SSL_CERT to that CA's PEM file";
             return Trouble::new(Other, cause).with_fix(fix);
         }

@@ -73,6 +73,15 @@ impl Intent<'_> {
     }
 }
 
+/// A Chinese input method types a full-width slash, and shells are left with a bare word.
+pub fn as_meant(typed: String) -> String {
+    match typed.strip_prefix('／') {
+        Some(rest) if rest.starts_with(|c: char| c.is_ascii_alphabetic()) => format!("/{rest}"),
+        _ if matches!(typed.trim(), "exit" | "quit") => "/exit".into(),
+        _ => typed,
+    }
+}
+
 pub fn table(actions: &[Action]) -> Vec<Action> {
     let mut table =
         OWN.map(|(_, name, arguments, summary)| Action::new(name, arguments, summary)).to_vec();

@@ -56,6 +56,7 @@ impl Repl {
     }
 
     async fn dispatch(&mut self, typed: String) {
+        let typed = commands::as_meant(typed);
         let text = self.composer.draft.expanded(&typed);
         // A paste that happens to start with `!` or `/` is no command.
         let intent =

@@ -88,6 +88,8 @@ fn certificates_are_checked_unless_the_user_says_otherwise() {
         &run(&signed, "LLM_SSL_VERIFY", "False").expect_code(0).stderr,
         "warning: LLM_SSL_VERIFY turns off",
     );
+    let untrusted = run(&serve_tls(&own, &key), "LLM_SSL_CERT", "").expect_code(1);
+    assert_has(&untrusted.stderr, "it is self-signed");
     run(&serve_tls(&own, &key), "LLM_SSL_CERT", "own.pem").expect_code(0);
     run(&serve_tls(&misnamed, &key), "LLM_SSL_CERT", "own.pem").expect_code(1);
 }

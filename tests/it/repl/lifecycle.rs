@@ -54,7 +54,7 @@ fn ctrl_c_aborts_then_warns_then_exits() {
 #[test]
 fn the_terminal_is_restored_after_each_way_to_leave() {
     let (world, provider) = (World::new(), echoing());
-    for keys in ["\x04", "/exit\r", "/quit\r"] {
+    for keys in ["\x04", "/exit\r", "/quit\r", "exit\r", "／exit\r"] {
         let mut screen = under_a_shell(&world, &provider);
         screen.press(keys);
         assert_restored(&screen);
