@@ -187,6 +187,16 @@ pub const PRESETS: &[Preset] = &[
         ..GENERIC
     },
     Preset {
+        name: "MiMo",
+        base: "https://api.xiaomimimo.com/v1",
+        hosts: &["api.xiaomimimo.com"],
+        key_variable: "MIMO_API_KEY",
+        model: "mimo-v2.5-pro",
+        switch: ThinkingType,
+        quirks: &[ReasoningRequired],
+        ..GENERIC
+    },
+    Preset {
         name: "MiniMax",
         base: "https://api.minimaxi.com/v1",
         hosts: &["api.minimaxi.com", "api.minimax.io"],
