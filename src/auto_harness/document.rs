@@ -52,7 +52,10 @@ impl<'a> Fields<'a> {
     }
 
     fn inner(&self, name: &str, value: &'a Value) -> Result<Self> {
-        ensure!(value.is_object() || value.is_null(), self.fault(name, "names with values"));
+        ensure!(
+            value.is_object() || value.is_null(),
+            self.fault(name, "names with values, as in \"name: value\"")
+        );
         Ok(Self { value, prefix: format!("{}{name}.", self.prefix), ..self.clone() })
     }
 

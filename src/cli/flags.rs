@@ -92,7 +92,7 @@ pub struct Flags {
     /// Work on this `agent web` server
     #[arg(long = "remote", global = true, value_name = "URL")]
     server_url: Option<String>,
-    /// Show reasoning and the output of commands
+    /// Show more of the reasoning, and of the output of commands
     #[arg(short, long, global = true)]
     #[serde(skip)]
     pub verbose: bool,
@@ -128,7 +128,23 @@ impl Flags {
         // A switch or list that was not given must not hide the setting.
         settings
             .retain(|_, value| *value != false && value.as_array().is_none_or(|l| !l.is_empty()));
-        Overrides { settings, config_file: self.config.clone(), trust: self.trust }
+        let (config_file, to_repeat) = (self.config.clone(), self.to_repeat());
+        Overrides { settings, config_file, trust: self.trust, to_repeat }
+    }
+
+    /// They are printed, so a word stands in for what may be secret.
+    fn to_repeat(&self) -> Vec<String> {
+        let address = |url: &String| if url.contains(['@', '?']) { "URL" } else { url }.to_owned();
+        let valued = [
+            ("--config", self.config.as_ref().map(|path| path.to_string_lossy().into())),
+            ("--profile", self.profile.clone()),
+            ("--provider", self.provider.clone()),
+            ("--api-base", self.api_base.as_ref().map(address)),
+            ("--api-key", self.api_key.as_ref().map(|_| "KEY".into())),
+            ("--model", self.model.clone()),
+        ];
+        let given = valued.into_iter().filter_map(|(flag, value)| Some([flag.into(), value?]));
+        given.flatten().chain(self.trust.then(|| "--trust".into())).collect()
     }
 
     /// For a subcommand that works on this machine, whatever `serverUrl` says.

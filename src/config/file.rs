@@ -11,6 +11,11 @@ use crate::os::files::write_private;
 
 const MAX_BYTES: u64 = 4 << 20;
 
+/// A file that a person wrote for the agent. None if there is no such file.
+pub fn read_written(path: &Path) -> Result<Option<String>> {
+    read_text(path)?.map(|text| Ok(check_written(&text, path)?.into())).transpose()
+}
+
 /// None if there is no such file.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
     let shown = path.display();
@@ -26,9 +31,19 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     Ok(Some(crate::text::decode_source(&bytes).replace("\r\n", "\n")))
 }
 
+/// What the author saw in their editor, or else why that cannot be told.
+pub fn check_written<'a>(text: &'a str, path: &Path) -> Result<&'a str> {
+    ensure!(
+        !text.contains('\0'),
+        "cannot use {}: it holds NUL bytes, as UTF-16 from PowerShell's >> does; save it as UTF-8",
+        path.display()
+    );
+    Ok(text.trim_start_matches('\u{feff}'))
+}
+
 /// None if there is no such file, or it is blank.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let Some(text) = read_text(path)?.filter(|text| !text.trim().is_empty()) else {
+    let Some(text) = read_written(path)?.filter(|text| !text.trim().is_empty()) else {
         return Ok(None);
     };
     let refusal = |error| anyhow!("cannot use {}: {error}{}", path.display(), hint(&text, &error));

@@ -69,3 +69,20 @@ pub const KEYS: &[Key] = &[
     key("searxngUrl", &["SEARXNG_URL"]),
     key("hooks", &[]),
 ];
+
+/// Whether an unknown name was surely meant for the model's address. Passing over that one would
+/// send the key to the provider's usual address instead.
+pub fn is_meant_as_address(name: &str) -> bool {
+    let letters = name.to_lowercase().replace(['_', '-'], "");
+    crate::text::is_among(&letters, "baseurl apibase apibaseurl apiurl apiendpoint endpoint")
+}
+
+/// For a variable that was meant as the address, those of its family for the address and the key.
+pub fn variables_meant_by(name: &str) -> Option<[&'static str; 2]> {
+    let (family, rest) = name.split_at(name.find('_')? + 1);
+    let of_family = |setting| {
+        let key = KEYS.iter().find(|key| key.name == setting)?;
+        key.variables.iter().copied().find(|variable| variable.starts_with(family))
+    };
+    is_meant_as_address(rest).then_some([of_family("apiBase")?, of_family("apiKey")?])
+}

@@ -22,7 +22,7 @@ use serde_json::{Map, Value};
 
 pub use choice::ModelChoice;
 pub use endpoint::{Endpoint, USUAL_MAX_TOKENS, Unconfigured};
-pub use file::{read_json, read_text, write_json};
+pub use file::{check_written, read_json, read_text, read_written, write_json};
 pub use places::Places;
 pub use presets::{ApiStyle, PRESETS, Preset, Quirk, ThinkingSwitch};
 pub use prices::{PriceList, Prices};
@@ -44,6 +44,8 @@ pub struct Overrides {
     pub config_file: Option<std::path::PathBuf>,
     /// Use the project's own settings without their having been trusted.
     pub trust: bool,
+    /// The flags that a later command must repeat to find the same conversations and model.
+    pub to_repeat: Vec<String>,
 }
 
 pub struct Config {
@@ -58,6 +60,8 @@ pub struct Config {
     pub warnings: Vec<String>,
     /// Tokens that are no setting, to be kept from the model like the keys that are.
     pub tokens: Vec<Secret>,
+    /// What a command that is to go on with these settings starts with.
+    pub invocation: String,
 }
 
 impl Config {
@@ -68,7 +72,7 @@ impl Config {
         if let Some(path) = &typed.config_file {
             layers.push(yaml::load(&places.resolve(&path.to_string_lossy()), &mut warnings)?);
         }
-        layers.extend(Layer::from_variables(&environment));
+        layers.extend(Layer::from_variables(&environment)?);
         // Without `--config`, DATABASE_URL is the database of whatever is being worked on.
         let database = environment.get("DATABASE_URL").filter(|_| typed.config_file.is_some());
         layers.extend(database.map(|url| Layer::of_variable("DATABASE_URL", "databaseUrl", url)));
@@ -80,7 +84,17 @@ impl Config {
             places.workspace = places.resolve(&workspace);
         }
         let (trusted, editor_servers, tokens) = (project.trusted, Map::new(), Vec::new());
-        Ok(Self { places, settings, environment, trusted, editor_servers, warnings, tokens })
+        let invocation = shell_words::join(["agent".to_owned()].iter().chain(&typed.to_repeat));
+        Ok(Self {
+            places,
+            settings,
+            environment,
+            trusted,
+            editor_servers,
+            warnings,
+            tokens,
+            invocation,
+        })
     }
 
     /// The same settings for work in other `places`, from which none are read. Each of `flags`
@@ -94,6 +108,7 @@ impl Config {
             editor_servers: Map::new(),
             warnings: Vec::new(),
             tokens: self.tokens.clone(),
+            invocation: self.invocation.clone(),
         }
     }
 

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::address;
-use super::keys::{CONFIDENTIAL, KEYS};
+use super::keys::{CONFIDENTIAL, KEYS, is_meant_as_address, variables_meant_by};
 use crate::text;
 
 #[derive(Clone, Default)]
@@ -27,6 +27,17 @@ impl Environment {
     /// Empty means unset.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    /// Other programs have `AGENT_` variables too, so one counts only beside a key of ours.
+    fn check_address_is_spelt_right(&self) -> Result<()> {
+        for name in self.0.keys().filter(|name| self.get(name).is_some()) {
+            if let Some([address, key]) = variables_meant_by(name) {
+                let is_harmless = self.get(address).is_some() || self.get(key).is_none();
+                ensure!(is_harmless, "{name} is no setting; the model's address is {address}");
+            }
+        }
+        Ok(())
     }
 }
 
@@ -81,7 +92,8 @@ impl Layer {
     }
 
     /// One layer for each variable that is set, so that each can be named as a source.
-    pub fn from_variables(environment: &Environment) -> Vec<Self> {
+    pub fn from_variables(environment: &Environment) -> Result<Vec<Self>> {
+        environment.check_address_is_spelt_right()?;
         let family = |rank: usize| {
             let set = KEYS.iter().filter_map(move |key| {
                 let variable = *key.variables.get(rank)?;
@@ -95,7 +107,7 @@ impl Layer {
             })
         };
         let ranks = KEYS.iter().map(|key| key.variables.len()).max().unwrap_or_default();
-        (0..ranks).flat_map(family).collect()
+        Ok((0..ranks).flat_map(family).collect())
     }
 
     pub(super) fn of_variable(variable: &str, key: &str, value: &str) -> Self {
@@ -118,6 +130,10 @@ impl Layer {
         };
         let names = || KEYS.iter().map(|key| key.name);
         for unknown in values.keys().filter(|name| !names().any(|known| known == *name)) {
+            ensure!(
+                values.contains_key("apiBase") || !is_meant_as_address(unknown),
+                "{source}: \"{unknown}\" is no setting; the model's address is \"apiBase\""
+            );
             let hint = text::nearest(unknown, names()).into_iter().next();
             let hint = hint.map(|name| format!("; did you mean \"{name}\"?")).unwrap_or_default();
             warnings.push(format!("{source}: unknown setting \"{unknown}\"{hint}"));

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 
-use super::{Layer, Source, read_text};
+use super::keys::is_meant_as_address;
+use super::{Layer, Source, read_written};
 
 /// Each field that is read, and the setting that it stands for.
 const AGENT_FIELDS: [(&str, &str); 2] =
@@ -36,7 +37,18 @@ pub fn load(path: &Path, warnings: &mut Vec<String>) -> Result<Layer> {
     values.get("model").filter(|model| !model.is_null()).with_context(|| {
         format!("{shown}: MODEL.{name}.params.model is missing; name the model")
     })?;
-    values.extend(translate(&file["AGENT_CONFIG"], "AGENT_CONFIG", &AGENT_FIELDS, &mut ignored));
+    let misspelt = fields(&model["params"]).find(|(field, _)| is_meant_as_address(field));
+    if let Some((field, _)) = misspelt.filter(|_| !values.contains_key("apiBase")) {
+        bail!(
+            "{shown}: MODEL.{name}.params.{field} is no setting; the model's address is base_url"
+        );
+    }
+    let agent = &file["AGENT_CONFIG"];
+    ensure!(
+        agent.is_object() || agent.is_null(),
+        "{shown}: AGENT_CONFIG must be names with values; put an ASCII colon and a space after each name"
+    );
+    values.extend(translate(agent, "AGENT_CONFIG", &AGENT_FIELDS, &mut ignored));
     let models = fields(&file["MODEL"]);
     ignored.extend(models.clone().filter(|(n, _)| *n != name).map(|(n, _)| format!("MODEL.{n}")));
     let profiles = models.map(|(n, model)| (n, model_settings(n, model, &mut Vec::new())));
@@ -50,17 +62,40 @@ pub fn load(path: &Path, warnings: &mut Vec<String>) -> Result<Layer> {
 /// None if there is no such file.
 pub fn read_yaml(path: &Path) -> Result<Option<Value>> {
     let shown = path.display();
-    let Some(text) = read_text(path)? else { return Ok(None) };
+    let Some(text) = read_written(path)? else { return Ok(None) };
     // The parser's own message quotes the lines around the fault, where a key may stand.
-    serde_saphyr::from_str(&text).map(Some).map_err(|error| {
+    let file = serde_saphyr::from_str(&text).map_err(|error| {
         let place =
             error.location().map(|at| format!(" at line {}, column {}", at.line(), at.column()));
-        anyhow!(
-            "{shown} is not valid YAML{}; look for a tab, a wrong indent, an open quote or a \
-             repeated name",
-            place.unwrap_or_default()
-        )
+        let cause = lookalike_in(&text).unwrap_or_else(|| {
+            "look for a tab, a wrong indent, an open quote or a repeated name".into()
+        });
+        anyhow!("{shown} is not valid YAML{}; {cause}", place.unwrap_or_default())
+    })?;
+    match lookalike_in(&text).filter(|_| has_indented_name(&file)) {
+        Some(cause) => bail!("cannot use {shown}: {cause}"),
+        None => Ok(Some(file)),
+    }
+}
+
+/// Input methods and web pages supply characters that look like YAML's own, and are plain text.
+fn lookalike_in(text: &str) -> Option<String> {
+    text.lines().zip(1..).find_map(|(line, number)| {
+        let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_-. ".contains(c);
+        let start = line.trim_start_matches(' ');
+        if start.starts_with(['\u{a0}', '\u{3000}']) {
+            return Some(format!("line {number} is indented with no-break or full-width spaces"));
+        }
+        let has_wide_colon = start.trim_start_matches(is_in_name).starts_with('：');
+        has_wide_colon.then(|| format!("line {number} has a full-width colon; write \": \""))
     })
+}
+
+fn has_indented_name(value: &Value) -> bool {
+    let mut items = value.as_array().into_iter().flatten();
+    items.any(has_indented_name)
+        || fields(value)
+            .any(|(name, value)| name.starts_with(char::is_whitespace) || has_indented_name(value))
 }
 
 fn fields(value: &Value) -> impl Iterator<Item = (&String, &Value)> + Clone {

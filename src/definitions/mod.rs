@@ -19,7 +19,7 @@ pub use catalog::{commands, skills};
 use front_matter::{FrontMatter, LINE_ENDS};
 pub use template::Values;
 
-use crate::config::read_text;
+use crate::config::{check_written, read_written};
 use crate::text;
 
 const HEAD_BYTES: usize = 4 << 10;
@@ -44,9 +44,9 @@ impl Definition {
         check_link(&path, project)?;
         let head = read_head(&path).with_context(|| format!("cannot read {}", path.display()))?;
         let parse = |text: &str| Self::parse(text, &path, file_name, project);
-        match parse(&head) {
+        match check_written(&head, &path).and_then(parse) {
             Ok(definition) if !definition.description.is_empty() => Ok(definition),
-            _ => parse(&read_text(&path)?.unwrap_or_default()),
+            _ => parse(&read_written(&path)?.unwrap_or_default()),
         }
     }
 
@@ -71,7 +71,7 @@ impl Definition {
     /// The whole file, as it is now.
     pub fn text(&self) -> Result<String> {
         check_link(&self.path, self.project.as_deref())?;
-        read_text(&self.path)?.with_context(|| format!("{} is gone", self.path.display()))
+        read_written(&self.path)?.with_context(|| format!("{} is gone", self.path.display()))
     }
 
     /// The file without its front matter.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 
-use crate::config::{Places, read_text};
+use crate::config::{Places, read_written};
 
 /// In each folder the first of these that exists is used.
 pub const RULES_FILES: [&str; 3] = ["OPENJIUWEN.md", "AGENTS.md", "CLAUDE.md"];
@@ -51,5 +51,5 @@ fn read_rules(path: &Path, places: &Places) -> Result<String> {
         "{} links to a file outside the project, so it was not read",
         path.display()
     );
-    Ok(read_text(path)?.unwrap_or_default().trim().to_owned())
+    Ok(read_written(path)?.unwrap_or_default().trim().to_owned())
 }

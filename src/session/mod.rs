@@ -93,12 +93,13 @@ impl Session {
     pub async fn open_with_handle(config: Arc<Config>, options: Options) -> Result<(Self, Handle)> {
         let (event_sender, events) = mpsc::unbounded_channel();
         let (commands, command_receiver) = mpsc::unbounded_channel();
+        let invocation = config.invocation.clone();
         let agent = assemble::agent(config, options, event_sender).await?;
         let handle = Handle { agent: agent.clone(), commands: commands.downgrade() };
         let session = Self {
             id: agent.session_id.clone(),
             remote_place: None,
-            invocation: "agent".into(),
+            invocation,
             status: agent.status(),
             actions: agent.actions(),
             earlier_messages: handle.messages(),

@@ -1,5 +1,6 @@
 //! The settings that a project brings with it. They do nothing until the user has trusted them.
 
+mod dotenv;
 mod proposal;
 mod record;
 

@@ -2,6 +2,8 @@
 //! trust is tied to.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::Result;
@@ -9,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Record;
-use crate::config::keys::KEYS;
+use super::dotenv::Variables;
 use crate::config::{Layer, Places, read_text};
 use crate::text::Secrets;
 
@@ -18,6 +20,7 @@ const SERVERS: &str = ".mcp.json";
 const HOOKS: &str = ".openjiuwen/hooks";
 const VARIABLES: &str = ".env";
 const MAX_HOOK_FILES: usize = 200;
+const MAX_HASHED_BYTES: u64 = 256 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Standing {
@@ -54,7 +57,8 @@ impl<'a> Proposal<'a> {
         let has_too_many_scripts = scripts.is_none();
         names.extend(scripts.unwrap_or_default());
         let read = |name: String| {
-            let text = read_text(&root.join(&name)).unwrap_or_else(|e| Some(format!("{e:#}")))?;
+            let path = root.join(&name);
+            let text = read_text(&path).unwrap_or_else(|why| Some(unshown(&path, &why)))?;
             (!matches!(text.trim(), "" | "{}")).then_some((name, text))
         };
         let mut files: BTreeMap<_, _> = names.into_iter().filter_map(read).collect();
@@ -118,11 +122,7 @@ impl<'a> Proposal<'a> {
 
     /// Strongest first.
     pub(super) fn layers(&self, warnings: &mut Vec<String>) -> Result<Vec<Layer>> {
-        warnings.extend(self.variables.unreadable.iter().map(|name| {
-            format!("{VARIABLES}: cannot read the value of {name}; put it in single quotes")
-        }));
-        let mut layers =
-            Layer::from_variables(&self.variables.values.clone().into_iter().collect());
+        let mut layers = self.variables.layers()?;
         if self.files.contains_key(SETTINGS) {
             layers.extend(Layer::from_file(&self.places.project_root.join(SETTINGS), warnings)?);
         }
@@ -143,6 +143,17 @@ impl<'a> Proposal<'a> {
     fn record(&self) -> Record {
         Record::new(self.places, "trust")
     }
+}
+
+/// A file that is too large to show must still not change unnoticed.
+fn unshown(path: &Path, why: &anyhow::Error) -> String {
+    let mut hasher = blake3::Hasher::new();
+    if path.is_file()
+        && let Ok(file) = File::open(path)
+    {
+        let _ = hasher.update_reader(file.take(MAX_HASHED_BYTES));
+    }
+    format!("{why:#} ({:.32})", hasher.finalize().to_hex())
 }
 
 fn too_many_scripts() -> String {
@@ -172,48 +183,4 @@ fn without_keys(mut json: Value) -> Value {
         *value = if is_key { Secrets::MASK.into() } else { without_keys(value.take()) };
     }
     json
-}
-
-/// The agent's own variables in a `.env` file. The rest belong to the project's programs.
-#[derive(Default)]
-struct Variables {
-    values: BTreeMap<String, String>,
-    unreadable: Vec<String>,
-}
-
-impl Variables {
-    fn in_file(path: &Path) -> Self {
-        let text = read_text(path).ok().flatten().unwrap_or_default();
-        let lines = || text.split(['\n', '\r']).map(str::trim);
-        let is_ours = |name: &str| {
-            (name.starts_with("OPENJIUWEN_") || name.starts_with("AGENT_"))
-                && KEYS.iter().any(|key| key.variables.contains(&name))
-        };
-        let name_in = |line: &str| {
-            let name = line.split_once('=')?.0.trim().trim_start_matches("export ").trim();
-            is_ours(name).then(|| name.to_owned())
-        };
-        if lines().find_map(name_in).is_none() {
-            return Self::default();
-        }
-        // An open quote in another program's line would swallow the lines after it.
-        let is_sound = |line: &&str| dotenvy::from_read_iter(line.as_bytes()).all(|v| v.is_ok());
-        let (sound, broken): (Vec<_>, Vec<_>) = lines().partition(is_sound);
-        let sound = sound.join("\n");
-        let all = dotenvy::from_read_iter(sound.as_bytes()).flatten();
-        Self {
-            values: all.filter(|(name, value)| is_ours(name) && !value.is_empty()).collect(),
-            unreadable: broken.into_iter().filter_map(name_in).collect(),
-        }
-    }
-
-    fn is_empty(&self) -> bool {
-        self.values.is_empty() && self.unreadable.is_empty()
-    }
-
-    fn listing<'a>(&'a self, shown: impl Fn(&str, &'a str) -> &'a str) -> String {
-        let values =
-            self.values.iter().map(|(name, value)| format!("{name}={}\n", shown(name, value)));
-        values.chain(self.unreadable.iter().map(|name| format!("{name} (unreadable)\n"))).collect()
-    }
 }

@@ -36,8 +36,8 @@ pub(super) async fn open(server: Server, config: &Config, options: Options) -> R
     }
     let remote_place = Some(format!("{}:{}", server.name(), opened.workspace));
     let is_typed = config.settings.source("serverUrl") == Some(&Source::Flag);
-    let invocation =
-        if is_typed { format!("agent --remote {}", server.address()) } else { "agent".into() };
+    let flag = if is_typed { format!(" --remote {}", server.address()) } else { String::new() };
+    let invocation = config.invocation.clone() + &flag;
     let relay = Relay {
         server,
         session_id: opened.session_id.clone(),

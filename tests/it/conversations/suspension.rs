@@ -43,6 +43,33 @@ fn an_approval_goes_on_from_that_very_call() {
 }
 
 #[test]
+fn the_printed_command_finds_the_same_database_and_model() {
+    let (world, provider) = (World::new(), Provider::replying([append("1"), Reply::text("ok")]));
+    let params = json!({"model": "from-yaml", "base_url": provider.url});
+    world.write("my agent.yaml", json!({"MODEL": {"a": {"params": params}}}).to_string());
+    let run = |arguments: &[&str]| {
+        Finished::of(world.bare_agent().env("DATABASE_URL", "sqlite:///~/x.db").args(arguments))
+    };
+    let flags = ["--config", "my agent.yaml", "--mode", "ask"];
+    let first = run(&[&flags[..], &["run", "--on-ask", "suspend", "go"]].concat()).expect_code(4);
+    let printed = first.stderr.split_once("Go on with: agent ").unwrap().1;
+    let words = shell_words::split(printed.split_once(" (or").unwrap().0).unwrap();
+    run(&Vec::from_iter(words.iter().map(String::as_str))).expect_code(0);
+    assert_eq!(world.read("log"), "1\n");
+    assert_eq!(provider.last_request().body["model"], "from-yaml");
+}
+
+#[test]
+fn the_printed_command_holds_no_key() {
+    let (world, provider) = (World::new(), Provider::replying([append("1")]));
+    let address = format!("{}?key=hush", provider.url);
+    let flags = ["--api-base", &address, "--api-key", "sk-hush", "--mode", "ask"];
+    let run = world.run(&provider, &[&flags[..], &["run", "--on-ask", "suspend", "go"]].concat());
+    assert_has(&run.stderr, "agent --api-base URL --api-key KEY resume ");
+    assert_lacks(&run.stderr, "hush");
+}
+
+#[test]
 fn a_refusal_holds_even_if_the_rules_no_longer_ask() {
     for answer in [&["--deny"][..], &["--deny", "--mode", "full"], &["--answer", "use a test log"]]
     {

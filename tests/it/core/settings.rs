@@ -72,6 +72,34 @@ fn what_people_write_that_json_lacks_is_named() {
 }
 
 #[test]
+fn utf16_with_no_mark_is_named_and_never_sent() {
+    let wide = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    let (world, provider) = (World::new(), obliging());
+    world.write("OPENJIUWEN.md", [b"Be brief.\n".to_vec(), wide("Be kind.\r\n")].concat());
+    world.write("~/.claude/skills/a/SKILL.md", wide("---\nname: a\n---\nDo it.\n"));
+    let marked_twice = "\u{feff}\u{feff}---\nname: b\ndescription: the second\n---\nDo it.\n";
+    world.write("~/.claude/skills/b/SKILL.md", marked_twice);
+    let run = world.run(&provider, &["run", "hi"]).expect_code(0);
+    assert_eq!(run.stderr.matches("save it as UTF-8").count(), 2, "{}", run.stderr);
+    assert_lacks(&provider.last_request().raw, "\\u0000");
+    assert_has(&provider.last_request().raw, "b: the second");
+    world.write(FILE, wide("{}"));
+    assert_has(&world.run(&provider, &["run", "hi"]).expect_code(1).stderr, "save it as UTF-8");
+}
+
+#[test]
+fn a_task_or_a_level_in_a_subcommands_place_gets_a_tip() {
+    for (arguments, tip) in [
+        (&["fix the bug"][..], "agent run 'fix the bug'"),
+        (&["--thinking", "high"], "--thinking=high"),
+        (&["sesions"], "'sessions'"),
+    ] {
+        let run = Finished::of(World::new().bare_agent().args(arguments));
+        assert_has(&run.expect_code(2).stderr, tip);
+    }
+}
+
+#[test]
 fn a_bad_value_names_where_it_was_set() {
     let (world, provider) = (World::new(), obliging());
     let run = Finished::of(

@@ -247,6 +247,45 @@ fn a_yaml_file_gives_the_model_and_names_what_it_ignores() {
 }
 
 #[test]
+fn a_misspelt_address_is_not_passed_over() {
+    for name in ["baseUrl", "base_url", "api_base", "apiURL", "endpoint"] {
+        let refusal = route(json!({name: RELAY, "apiKey": "k"}), &[], json!({}));
+        assert_has(&refusal, "the model's address is \"apiBase\"");
+    }
+    for (name, key, right) in [
+        ("OPENJIUWEN_BASE_URL", "OPENJIUWEN_API_KEY", "is OPENJIUWEN_API_BASE"),
+        ("AGENT_API_BASE", "AGENT_API_KEY", "is AGENT_BASE_URL"),
+    ] {
+        assert_has(&route(json!({}), &[(name, RELAY), (key, "k")], json!({})), right);
+    }
+    let another_programs = [("AGENT_ENDPOINT", OTHER), ("OPENJIUWEN_API_KEY", "k")];
+    assert_has(&route(json!({}), &another_programs, json!({})), "api.openai.com");
+    let both = json!({"baseUrl": OTHER, "apiBase": RELAY, "apiKey": "k"});
+    assert_has(&route(both, &[], json!({})), RELAY);
+}
+
+#[test]
+fn a_slip_in_a_yaml_file_is_named() {
+    let world = World::new();
+    let load = |text: &str| {
+        let config_file = Some(world.write("agent.yaml", text));
+        config(&world, &[], &Overrides { config_file, ..Default::default() })
+    };
+    let alone = |line| format!("AGENT_CONFIG:\n  {line}\n{}", &YAML[YAML.find("MODEL").unwrap()..]);
+    for (text, cause) in [
+        (YAML.replace("base_url", "baseurl"), "the model's address is base_url"),
+        (YAML.replace("max_iter: ", "max_iter："), "line 3 has a full-width colon"),
+        (YAML.replace("  ", "\u{a0}\u{a0}"), "line 2 is indented with no-break"),
+        (YAML.replace("  ", "\u{3000}"), "line 2 is indented with no-break or full-width"),
+        (alone("max_iter：2"), "an ASCII colon and a space"),
+        (alone("max_iter:2"), "an ASCII colon and a space"),
+    ] {
+        assert_has(&format!("{:#}", load(&text).err().unwrap()), cause);
+    }
+    load(&format!("{YAML}PROMPT: |\n  \u{3000}\u{3000}段落\n  SQL：只读\n")).unwrap();
+}
+
+#[test]
 fn no_error_repeats_a_key() {
     let (world, provider) = (World::new(), Provider::replying([]));
     let fails = |arguments: &[&str], cause| {

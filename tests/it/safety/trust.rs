@@ -92,8 +92,35 @@ fn dotenv_is_read_as_people_save_it() {
         world.write(".env", content);
         assert_eq!(model_used(&world, &["--trust"]).0, "qwen3", "{content:?}");
     }
-    world.write(".env", "AGENT_MODEL=two words");
-    assert_has(&model_used(&world, &["--trust"]).1, "cannot read the value of AGENT_MODEL");
+}
+
+#[test]
+fn a_slip_in_dotenv_stops_the_start_if_the_line_is_ours() {
+    let (world, provider) = (World::new(), calling(&[]));
+    let wide: Vec<_> = "AGENT_MODE=plan\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (line, cause) in [
+        (&b"AGENT_MODEL=two words"[..], "cannot read the value of AGENT_MODEL"),
+        ("AGENT_BASE_URL＝http://relay.test".as_bytes(), "the value of AGENT_BASE_URL"),
+        (b"AGENT_BASE_URL: http://relay.test", "the value of AGENT_BASE_URL"),
+        (b"AGENT_BASEURL=http://relay.test", "the model's address is AGENT_BASE_URL"),
+        (&wide, "save it as UTF-8"),
+    ] {
+        world.write(".env", [b"AGENT_API_KEY=sk-for-the-relay\n", line].concat());
+        assert_has(&world.run(&provider, &["--trust", "run", "go"]).expect_code(1).stderr, cause);
+    }
+    assert!(provider.requests().is_empty());
+    world.write(".env", b"THEIRS: \0\nAGENT_NAME two words\nAGENT_MODEL\n");
+    assert_lacks(&world.run(&provider, &["--trust", "run", "go"]).expect_code(0).stderr, ".env");
+}
+
+#[test]
+fn a_hook_that_is_too_large_to_show_is_still_watched() {
+    let world = World::new();
+    world.write(".openjiuwen/hooks/check", vec![1; 5 << 20]);
+    trust(&world, &["--yes"]);
+    assert_lacks(&model_used(&world, &[]).1, "trust");
+    world.write(".openjiuwen/hooks/check", vec![2; 5 << 20]);
+    assert_has(&model_used(&world, &[]).1, "changed since it was trusted");
 }
 
 #[test]
