@@ -114,3 +114,17 @@ fn flags_that_cannot_apply_are_refused() {
         assert_eq!(world.run(&provider, &["acp", flag]).expect_code(2).stdout, "");
     }
 }
+
+#[test]
+fn a_line_longer_than_the_memory_cap_is_refused_and_the_next_is_served() {
+    let (world, provider) = (World::new(), model([]));
+    let mut editor = Editor::able_to(json!({}), &mut crate::limits::capped(&world, &provider));
+    let session = editor.new_session(&world);
+    let mut input = editor.stdin.as_ref().unwrap();
+    input.write_all(br#"{"id":"x","method":"session/prompt","params":""#).unwrap();
+    let mebibyte = vec![b'a'; 1 << 20];
+    (0..450).for_each(|_| input.write_all(&mebibyte).unwrap());
+    editor.write(br#""}"#);
+    assert_has(&string(&editor.response("x")["error"]["message"]), "over 32 MiB");
+    assert_eq!(editor.turn(&session, "hi"), "end_turn");
+}

@@ -4,6 +4,7 @@ mod budgets;
 mod files;
 mod fix_loop;
 mod isolation;
+mod limits;
 mod pipeline;
 mod publishing;
 mod resuming;

@@ -45,3 +45,13 @@ for line in sys.stdin:
     world.write("~/.openjiuwen/mcp.json", servers.to_string());
     assert_has(&world.results_of(&[("mcp_big_x", json!({}))])[0], TOO_MANY);
 }
+
+#[test]
+fn arguments_that_are_nested_too_deep_are_refused() {
+    let deep = format!("{{\"pattern\": {}{}}}", "[".repeat(100_000), "]".repeat(100_000));
+    let call = json!({"tool_calls": [{"function": {"name": "grep", "arguments": deep}}]});
+    let provider =
+        Provider::replying([Reply::deltas(vec![call], "tool_calls"), Reply::text("done")]);
+    run_capped(&World::new(), &provider, &["go"]).expect_code(0);
+    assert_has(&provider.tool_results()[0], "recursion limit");
+}

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::run_capped;
-use crate::support::{Provider, Reply, World, assert_has};
+use super::{capped, endless, run_capped};
+use crate::support::{Finished, Provider, Reply, World, assert_has};
 
 /// The model sends `event(0)`, `event(1)` and so on.
 #[track_caller]
@@ -43,4 +43,43 @@ fn what_is_only_kept_to_be_sent_back_counts_too() {
         let item = json!({"type": "reasoning", "encrypted_content": much()});
         json!({"type": "response.output_item.done", "item": item})
     });
+}
+
+#[test]
+fn an_endless_event_body_or_list_is_ended() {
+    let with_type =
+        |kind: &str, reply| Reply { headers: vec![("Content-Type".into(), kind.into())], ..reply };
+
+    for (reply, limit) in [
+        (with_type("text/event-stream", endless("data: ")), "16 MiB"),
+        (with_type("application/json", endless("{\"id\": \"")), "32 MiB"),
+    ] {
+        let run = run_capped(&World::new(), &Provider::replying([reply]), &["go"]);
+        assert_has(&run.expect_code(1).stderr, limit);
+    }
+    let (world, provider) = (World::new(), Provider::serving(|_| endless("{\"data\": \"")));
+    assert_has(
+        &Finished::of(capped(&world, &provider).arg("models")).expect_code(1).stderr,
+        "32 MiB",
+    );
+}
+
+#[test]
+fn endless_redirects_are_ended() {
+    let provider = Provider::answering(|_| Reply {
+        status: 307,
+        headers: vec![("Location".into(), "/v1/again".into())],
+        ..Reply::stream([])
+    });
+    let run = run_capped(&World::new(), &provider, &["go"]).expect_code(1);
+    assert_eq!(provider.requests().len(), 6);
+    assert_has(&run.stderr, "redirects");
+}
+
+#[test]
+#[ignore = "takes over 10 s in a debug build"]
+fn endless_comments_are_ended() {
+    let comments = Reply::stream(std::iter::repeat(format!(":{}\n\n", much()).into_bytes()));
+    let run = run_capped(&World::new(), &Provider::replying([comments]), &["go"]);
+    assert_has(&run.expect_code(1).stderr, "256 MiB");
 }

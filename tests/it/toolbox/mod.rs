@@ -27,7 +27,7 @@ fn results_with(
     provider.tool_results()
 }
 
-fn page(content_type: &str, body: impl Into<Vec<u8>>) -> Reply {
+pub fn page(content_type: &str, body: impl Into<Vec<u8>>) -> Reply {
     Reply {
         headers: vec![("Content-Type".into(), content_type.into())],
         ..Reply::stream([body.into()])

@@ -47,10 +47,10 @@ fn a_home_folder_is_not_crawled() {
     assert_eq!(shell(&world, "ls"), "b\nprivate.txt\n");
 }
 
-#[test]
-fn a_huge_tree_is_not_copied() {
-    let world = project("echo 'not to be copied' > a");
-    for n in 0..100_001 {
+#[track_caller]
+fn assert_not_copied(setup: &str, entries: usize) {
+    let world = project(&format!("{setup}; echo 'not to be copied' > a"));
+    for n in 0..entries {
         // Links are the cheapest entries to make, but one file can have only so many.
         let original = world.path(&format!("original{}", n / 20_000));
         if n % 20_000 == 0 {
@@ -61,6 +61,17 @@ fn a_huge_tree_is_not_copied() {
     }
     assert_has(&turn(&world, NO_CHANGE)["notes"].to_string(), "too many files");
     assert_lacks(&format!("{:?}", picture_of(&world.path(STORE))), "not to be copied");
+}
+
+#[test]
+fn a_huge_tree_is_not_copied() {
+    assert_not_copied(":", 100_001);
+}
+
+#[test]
+#[ignore = "takes over 10 s in a debug build"]
+fn nor_is_a_larger_one_in_a_repository() {
+    assert_not_copied("git init -q", 500_001);
 }
 
 #[test]

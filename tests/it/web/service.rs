@@ -39,7 +39,7 @@ impl Service {
         Self { process, port: url.port().unwrap(), token, link }
     }
 
-    fn stream(&self) -> TcpStream {
+    pub fn stream(&self) -> TcpStream {
         let stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
         stream

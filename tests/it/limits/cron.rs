@@ -1,0 +1,44 @@
+//! Scheduled jobs.
+
+use serde_json::{Value, json};
+
+use super::{capped, expect_told};
+use crate::support::{Finished, Provider, World, assert_has};
+
+const JOBS: &str = "~/.openjiuwen/cron/jobs.json";
+
+fn cron(world: &World, arguments: &[&str]) -> Finished {
+    Finished::of(capped(world, &Provider::replying([])).arg("cron").args(arguments))
+}
+
+fn add(world: &World, prompt: &str) -> Finished {
+    cron(world, &["add", "--every", "1h", prompt])
+}
+
+fn world_with_jobs(count: usize, prompt: &str) -> World {
+    let world = World::new();
+    add(&world, prompt).expect_code(0);
+    let mut stored: Value = serde_json::from_str(&world.read(JOBS)).unwrap();
+    let copy = |id: usize| {
+        let mut job = stored["jobs"][0].clone();
+        job["id"] = id.to_string().into();
+        job
+    };
+    stored["jobs"] = (0..count).map(copy).collect();
+    world.write(JOBS, stored.to_string());
+    world
+}
+
+#[track_caller]
+fn count_listed(world: &World) -> usize {
+    cron(world, &["list"]).expect_code(0).stdout.lines().count()
+}
+
+#[test]
+fn one_job_too_many_or_too_long_is_refused() {
+    let world = world_with_jobs(199, "go");
+    assert_has(&add(&world, &"a".repeat(8193)).expect_code(1).stderr, "8 KiB at most");
+    add(&world, &"a".repeat(8192)).expect_code(0);
+    assert_has(&add(&world, "go").expect_code(1).stderr, "there are 200 jobs already");
+    assert_eq!(count_listed(&world), 200);
+}

@@ -1,0 +1,37 @@
+//! Memory files.
+
+use serde_json::json;
+
+use super::{expect_told, results_with, write_huge};
+use crate::support::{Provider, World, assert_has};
+
+const NOTE: &str = "~/.openjiuwen/workspace/memory/big.md";
+
+#[test]
+fn a_note_cannot_grow_past_the_limit_and_stays_as_it_was() {
+    let (world, full) = (World::new(), format!("first\n{}\n", "a".repeat((4 << 20) - 7)));
+    world.write(NOTE, &full);
+    let edit = json!({"path": "big.md", "old_text": "first", "new_text": "longer"});
+    expect_told(
+        &world,
+        &[
+            ("write_memory", json!({"path": "big.md", "content": "b"}), "would be over 4 MiB"),
+            ("edit_memory", edit, "would be over 4 MiB"),
+        ],
+    );
+    assert!(world.read(NOTE) == full);
+}
+
+#[test]
+fn a_huge_note_is_not_read() {
+    let world = World::new();
+    write_huge(&world, NOTE);
+    expect_told(
+        &world,
+        &[
+            ("read_memory", json!({"path": "big.md"}), "big.md is over 4 MiB"),
+            ("write_memory", json!({"path": "big.md", "content": "b"}), "big.md is over 4 MiB"),
+        ],
+    );
+    assert_eq!(world.path(NOTE).metadata().unwrap().len(), 1 << 32);
+}

@@ -1,0 +1,47 @@
+//! Web pages and search results.
+
+use serde_json::{Value, json};
+
+use super::{endless, results, results_with};
+use crate::support::{Provider, Reply, World, assert_has};
+use crate::toolbox::page;
+
+#[track_caller]
+fn fetched(path: &str, reply: impl Fn() -> Reply + Send + Sync + 'static) -> String {
+    let site = Provider::serving(move |_| reply());
+    let call = ("fetch_webpage", json!({"url": format!("{}/{path}", site.url)}));
+    results(&World::new(), &[call]).remove(0)
+}
+
+#[track_caller]
+fn searched(arguments: Value, reply: impl Fn() -> Reply + Send + Sync + 'static) -> String {
+    let engine = Provider::serving(move |_| reply());
+    let calls = [("free_search", arguments)];
+    results_with(&World::new(), &calls, |run| run.env("SEARXNG_URL", &engine.url).arg("--network"))
+        .remove(0)
+}
+
+#[test]
+fn an_endless_page_is_refused() {
+    assert_has(&fetched("", || endless("")), "over the limit of 8 MiB");
+    assert_has(&searched(json!({"query": "a"}), || endless("")), "over the limit of 4 MiB");
+}
+
+#[test]
+fn a_pages_text_is_cut_however_much_is_asked_for() {
+    let site = Provider::serving(|_| page("text/plain; charset=utf-8", "字".repeat(200_001)));
+    let calls = [json!({"url": site.url}), json!({"url": site.url, "max_chars": u64::MAX})];
+    let results = results(&World::new(), &calls.map(|call| ("fetch_webpage", call)));
+    for (index, limit) in [20_000, 200_000].into_iter().enumerate() {
+        assert_eq!(results[index].matches('字').count(), limit);
+        assert_has(&results[index], &format!("Go on with offset={limit}."));
+    }
+}
+
+#[test]
+fn a_search_gives_twenty_results_at_most() {
+    let hit = json!({"title": "A hit", "url": "https://a.example/"});
+    let hits = move || Reply::json(200, json!({"results": vec![&hit; 21]}));
+    let listed = searched(json!({"query": "a", "max_results": 99}), hits);
+    assert_eq!(listed.matches("A hit").count(), 20);
+}
