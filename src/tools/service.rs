@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use futures_util::TryStreamExt;
 use reqwest::RequestBuilder;
 use serde::de::DeserializeOwned;
@@ -68,6 +68,12 @@ impl Service {
         let response = response.with_context(|| format!("cannot reach {address}. {advice}"))?;
         let status = response.status();
         let body = read_up_to(response.bytes_stream().err_into(), MAX_REPLY_BYTES).await?;
+        let refusal = |why: String| anyhow!("{address}/{route} answered {status}, but {why}");
+        ensure!(
+            body.len() <= MAX_REPLY_BYTES,
+            refusal(format!("it is over the limit of {} MiB", MAX_REPLY_BYTES >> 20))
+        );
+        text::check_json_size(&body).map_err(|error| refusal(error.to_string()))?;
         let said = || {
             text::one_line(
                 &endpoint.secrets.mask(&llm::provider_words(&String::from_utf8_lossy(&body))),
