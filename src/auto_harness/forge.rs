@@ -259,6 +259,14 @@ impl Forge {
         let reply = reply.with_context(|| format!("cannot reach {}", self.account.brand.name))?;
         let (status, chunks) = (reply.status(), reply.bytes_stream().map_err(anyhow::Error::from));
         let body = read_up_to(Box::pin(chunks), MAX_REPLY_BYTES).await?;
+        let unusable = || format!("cannot use the reply of {}", self.account.brand.name);
+        let limit = MAX_REPLY_BYTES >> 20;
+        ensure!(
+            body.len() <= MAX_REPLY_BYTES,
+            "{}: it is over the limit of {limit} MiB",
+            unusable()
+        );
+        text::check_json_size(&body).with_context(unusable)?;
         let body = String::from_utf8_lossy(&body);
         ensure!(status.is_success(), self.failure(&format!("answered {status}"), &body));
         serde_json::from_str(&body).with_context(|| self.failure("gave no JSON", &body))

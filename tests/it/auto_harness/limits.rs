@@ -24,6 +24,22 @@ fn too_large_a_task_file_is_refused_before_anything_is_spent() {
 }
 
 #[test]
+fn too_large_a_reply_from_the_forge_is_refused_and_the_branch_is_kept() {
+    let zeros = || Reply::stream([format!("[{}0]", "0,".repeat(6_000_000)).into()]);
+    let cases: [(fn() -> Reply, _); 2] =
+        [(|| endless("{\"url\": \""), "limit of 16 MiB"), (zeros, "more than 1000000 values")];
+    for (reply, limit) in cases {
+        let (project, forge) = (Project::new(), Provider::answering(move |_| reply()));
+        project.publish_to("github", &forge);
+        assert_has(
+            &harness_capped(&project, &trying(&[FIX]), FIX_ADD).expect_code(1).stderr,
+            limit,
+        );
+        assert_eq!(project.files_changed_on(BRANCH), "calc.py");
+    }
+}
+
+#[test]
 fn only_a_thousand_pull_requests_are_searched() {
     let pages = Arc::new(AtomicUsize::new(0));
     let counter = pages.clone();
