@@ -11,7 +11,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::task::JoinSet;
 
 use super::settings::{Handler, Moment};
-use super::verdict::{Exit, Verdict};
+use super::verdict::{Exit, MAX_OUTPUT_BYTES, Verdict};
 use crate::agent::Agent;
 use crate::config::Places;
 use crate::os::process::{Child, Launch, Launcher, Streams};
@@ -19,8 +19,6 @@ use crate::os::shell::Shell;
 use crate::protocol::Mode;
 use crate::text::{self, Secrets};
 
-/// Enough for a hook that hands back the largest file that can be written.
-const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 /// How long output is read after a hook has exited, if something that it started holds the pipes.
 const LAST_OUTPUT: Duration = Duration::from_millis(50);
 /// How long a closing session waits for what is still running, such as a notification.
@@ -149,7 +147,8 @@ impl Runner {
             );
         });
         let readable = |bytes: &[u8]| self.secrets.mask(&String::from_utf8_lossy(bytes)).into();
-        Ok(Exit { code, stdout: readable(&printed), stderr: readable(&complained) })
+        let is_stdout_cut = printed.len() > MAX_OUTPUT_BYTES;
+        Ok(Exit { code, stdout: readable(&printed), is_stdout_cut, stderr: readable(&complained) })
     }
 
     fn linger(&self, work: impl Future<Output = ()> + Send + 'static) {
@@ -161,6 +160,6 @@ impl Runner {
 
 /// Reads to the end, and keeps the start.
 async fn drain(pipe: &mut (impl AsyncRead + Unpin), kept: &mut Vec<u8>) {
-    let _ = pipe.take(MAX_OUTPUT_BYTES).read_to_end(kept).await;
+    let _ = pipe.take(MAX_OUTPUT_BYTES as u64 + 1).read_to_end(kept).await;
     let _ = tokio::io::copy(pipe, &mut tokio::io::sink()).await;
 }

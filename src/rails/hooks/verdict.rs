@@ -1,6 +1,6 @@
 //! What hooks have to say, read from their exit codes and output.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -8,12 +8,15 @@ use super::settings::Moment;
 use crate::text;
 
 const BLOCKING_CODE: i32 = 2;
+/// Enough for a hook that hands back the largest file that can be written.
+pub const MAX_OUTPUT_BYTES: usize = 16 << 20;
 const MAX_TEXT_BYTES: usize = 20_000;
 
 #[derive(Default)]
 pub struct Exit {
     pub code: i32,
     pub stdout: String,
+    pub is_stdout_cut: bool,
     pub stderr: String,
 }
 
@@ -68,8 +71,12 @@ impl Verdict {
     /// Fails if the hook did, which is different from its objecting.
     pub fn add(&mut self, moment: Moment, exit: &Exit) -> Result<()> {
         let (stdout, blocks) = (exit.stdout.trim(), exit.code == BLOCKING_CODE);
-        let is_json = stdout.starts_with('{') && stdout.ends_with('}');
-        let printed = is_json.then(|| serde_json::from_str::<Printed>(stdout));
+        let is_json = stdout.starts_with('{') && (stdout.ends_with('}') || exit.is_stdout_cut);
+        let printed = is_json.then(|| {
+            ensure!(!exit.is_stdout_cut, "it is over {} MiB", MAX_OUTPUT_BYTES >> 20);
+            text::check_json_size(stdout.as_bytes())?;
+            Ok(serde_json::from_str::<Printed>(stdout)?)
+        });
         match printed {
             Some(Ok(printed)) => self.add_printed(printed, exit),
             _ if blocks => self.add_printed(Printed::default(), exit),

@@ -33,3 +33,19 @@ fn a_hooks_text_is_cut() {
         assert_has(&told, "[The rest is cut.]");
     }
 }
+
+#[test]
+fn a_hook_whose_json_is_too_large_has_failed() {
+    let long =
+        format!(r#"printf '{{"decision": "block", "reason": "'; {}; echo '"}}'"#, flood(17 << 20));
+    let zeros = "yes 0, | head -n 5000000";
+    let many = format!(
+        r#"echo '{{"hookSpecificOutput": {{"updatedInput": {{"a": ['; {zeros}; echo '0]}}}}}}'"#
+    );
+    for (command, cause) in [(long, "over 16 MiB"), (many, "more than 1000000 values")] {
+        let world = world_with("PreToolUse", json!({"command": command, "onFailure": "block"}));
+        let provider = Provider::replying([Reply::bash("touch marker"), Reply::text("done")]);
+        assert_has(&run_capped(&world, &provider, &["go"]).expect_code(0).stderr, cause);
+        assert!(!world.path("marker").exists());
+    }
+}
