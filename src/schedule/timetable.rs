@@ -14,6 +14,8 @@ use crate::os::files::{create_private_folder, private_options, write_private};
 const VERSION: u32 = 1;
 const MAX_JOBS: usize = 200;
 const MAX_PROMPT_BYTES: usize = 8 << 10;
+/// A file of over 4 MiB could not be read again, and the records of later runs need room too.
+const MAX_STORED_BYTES: usize = 3 << 20;
 const RUNS_KEPT: usize = 10;
 
 #[derive(Serialize, Deserialize)]
@@ -68,6 +70,11 @@ impl Timetable {
                 Err(_) => jobs.push(job),
             }
             ensure!(jobs.len() <= MAX_JOBS, "there are {MAX_JOBS} jobs already; remove some");
+            ensure!(
+                serde_json::to_vec_pretty(jobs)?.len() <= MAX_STORED_BYTES,
+                "the jobs would take over {} MiB; shorten or remove some",
+                MAX_STORED_BYTES >> 20
+            );
             Ok(())
         })
     }

@@ -42,3 +42,18 @@ fn one_job_too_many_or_too_long_is_refused() {
     assert_has(&add(&world, "go").expect_code(1).stderr, "there are 200 jobs already");
     assert_eq!(count_listed(&world), 200);
 }
+
+#[test]
+fn the_file_of_jobs_never_grows_too_large_to_be_read_again() {
+    let world = world_with_jobs(1, "go");
+    let rename = json!({"action": "update", "jobId": "0", "patch": {"name": "a".repeat(4 << 20)}});
+    expect_told(&world, &[("cron", rename, "the jobs would take over 3 MiB")]);
+    assert_eq!(count_listed(&world), 1);
+
+    // JSON takes six bytes for each of these.
+    let prompt = "\u{1}".repeat(8192);
+    let world = world_with_jobs(84, &prompt);
+    assert_has(&add(&world, &prompt).expect_code(1).stderr, "the jobs would take over 3 MiB");
+    cron(&world, &["remove", "0"]).expect_code(0);
+    assert_eq!(count_listed(&world), 83);
+}
