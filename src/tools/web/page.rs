@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use dom_query::{Document, NodeRef};
 use dom_smoothie::{Config, Readability, TextMode};
 use encoding_rs::Encoding;
+use url::Url;
 
 use super::download::Download;
 use crate::text;
@@ -14,6 +15,12 @@ use crate::text;
 const MAX_ELEMENTS_TO_WEIGH: usize = 20_000;
 /// As in browsers. Parsing and converting both slow down with the square of the depth.
 const MAX_DEPTH: usize = 512;
+/// Each takes some hundreds of bytes once it is parsed, however few it was written in.
+const MAX_TAGS: usize = 300_000;
+/// What making a page's links absolute may add to it.
+const MAX_LINK_BYTES: usize = 16 << 20;
+/// In Markdown, each line repeats a mark for every list and quote around it.
+const MAX_INDENTS: usize = 4_000_000;
 
 pub struct Page {
     pub title: String,
@@ -47,16 +54,35 @@ impl Download {
         let document = parse_html(&text)?;
         let title = text::one_line(&document.select_single("title").text(), 300);
         document.select("script, style, noscript, template, svg, img[src^='data:']").remove();
+        ensure!(
+            indents(document.root()) <= MAX_INDENTS,
+            "its lists and quotes would take more than {MAX_INDENTS} indents."
+        );
+        let address = self.address_for_links(&document);
         for link in document.select("a[href]").iter() {
-            if let Some(whole) = link.attr("href").and_then(|href| self.url.join(&href).ok()) {
+            if let Some(whole) = link.attr("href").and_then(|href| address?.join(&href).ok()) {
                 link.set_attr("href", whole.as_str());
             }
         }
         let whole = document.select_single("body").nodes().first().map(|body| body.md(None));
         let whole = whole.unwrap_or_default().to_string();
         // On an index or a reference page the "article" is a scrap, and the rest is the point.
-        let article = article(document, self.url.as_str()).filter(|a| a.len() * 4 >= whole.len());
+        let article =
+            article(document, address.map(Url::as_str)).filter(|a| a.len() * 4 >= whole.len());
         Ok(Page { title, text: unescape_prose(&article.unwrap_or(whole)) })
+    }
+
+    /// None if a copy for each link would be too much. The page's own `<base>` is then dropped too.
+    fn address_for_links(&self, document: &Document) -> Option<&Url> {
+        let length = self.url.as_str().len() + document.base_uri().map_or(0, |base| base.len());
+        let sets = document.select("[srcset]");
+        let in_sets = sets.iter().filter_map(|it| Some(it.attr("srcset")?.split(',').count()));
+        let links = document.select("[href], [src], [poster]").length() + in_sets.sum::<usize>();
+        if length.saturating_mul(links) <= MAX_LINK_BYTES {
+            return Some(&self.url);
+        }
+        document.select("base").remove();
+        None
     }
 }
 
@@ -66,12 +92,14 @@ fn charset(declaration: &str) -> Option<&'static Encoding> {
 }
 
 pub fn parse_html(html: &str) -> Result<Document> {
+    let tags = memchr::memchr_iter(b'<', html.as_bytes()).count();
     let too_deep = format!("its elements are nested more than {MAX_DEPTH} deep.");
     // Parsing ever longer starts finds a runaway depth while it is still cheap to.
     let mut length = 32 << 10;
     loop {
         let document = Document::from(text::head(html, length));
         ensure!(depth(document.root()) <= MAX_DEPTH, too_deep);
+        ensure!(tags <= MAX_TAGS, "it has more than {MAX_TAGS} tags.");
         if length >= html.len() {
             return Ok(document);
         }
@@ -88,15 +116,25 @@ fn depth(root: NodeRef<'_>) -> usize {
     depth
 }
 
-fn article(document: Document, url: &str) -> Option<String> {
+fn indents(root: NodeRef<'_>) -> usize {
+    let (mut unseen, mut total) = (vec![(root, 0)], 0usize);
+    while let Some((node, around)) = unseen.pop() {
+        let lines = if node.is_text() { node.text().lines().count() } else { 1 };
+        total = total.saturating_add(lines.saturating_mul(around));
+        let within = around + usize::from(node.has_name("blockquote") || node.has_name("li"));
+        unseen.extend(node.children_it(false).map(|child| (child, within)));
+    }
+    total
+}
+
+fn article(document: Document, url: Option<&str>) -> Option<String> {
     let config = Config {
         text_mode: TextMode::Markdown,
         max_elements_to_parse: MAX_ELEMENTS_TO_WEIGH,
         keep_classes: true,
         ..Config::default()
     };
-    let article =
-        Readability::with_document(document, Some(url), Some(config)).ok()?.parse().ok()?;
+    let article = Readability::with_document(document, url, Some(config)).ok()?.parse().ok()?;
     Some(article.text_content.into())
 }
 

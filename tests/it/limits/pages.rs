@@ -45,3 +45,25 @@ fn a_search_gives_twenty_results_at_most() {
     let listed = searched(json!({"query": "a", "max_results": 99}), hits);
     assert_eq!(listed.matches("A hit").count(), 20);
 }
+
+#[test]
+fn a_page_of_too_many_tags_is_refused() {
+    let paragraphs = || page("text/html", "<p>a".repeat(2_000_000));
+    assert_has(&fetched("", paragraphs), "more than 300000 tags");
+}
+
+#[test]
+fn a_long_address_is_not_multiplied_by_a_pages_links() {
+    let long = "a".repeat(60_000);
+    for (path, head) in [(&*long, String::new()), ("", format!("<base href=/{long}/>"))] {
+        let html = head + &"<a href=#a>link</a> ".repeat(7000);
+        assert_has(&fetched(path, move || page("text/html", &*html)), "[link](#a)");
+    }
+}
+
+#[test]
+fn many_lines_within_many_quotes_are_refused() {
+    let quotes =
+        || page("text/html", "<blockquote>".repeat(400) + "<pre>" + &"a\n".repeat(500_000));
+    assert_has(&fetched("", quotes), "more than 4000000 indents");
+}
