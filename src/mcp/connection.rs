@@ -15,12 +15,15 @@ use super::routing::{self, Mirror};
 use super::transport::{Remote, Sse, Stdio, Streamable, Transport};
 use super::{Means, list, string};
 use crate::text;
+use crate::text::{MAX_JSON_VALUES, count_json_values};
 
 pub const STATELESS_VERSION: &str = "2026-07-28";
 /// Newest first.
 const HANDSHAKE_VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const MAX_ROUNDS: usize = 10;
 const MAX_LISTED: usize = 10_000;
+/// All the pages of a list together may hold what one message may.
+const MAX_LIST_BYTES: usize = 16 << 20;
 const RELISTEN_AFTER: Duration = Duration::from_secs(30);
 
 pub type OnProgress<'a> = &'a (dyn Fn(String) + Sync);
@@ -208,6 +211,7 @@ impl Connection {
     /// Every page of a list. A server that lacks the method has an empty one.
     pub async fn list(&self, method: &str, key: &str) -> Result<Vec<Value>> {
         let (mut items, mut params) = (Vec::new(), json!({}));
+        let (mut bytes, mut values) = (0, 0);
         for _ in 0..MAX_LISTED {
             let page = match self.request(method, params.clone()).await {
                 Err(error) if Fault::code_of(&error) == Some(Fault::METHOD_NOT_FOUND) => {
@@ -215,6 +219,13 @@ impl Connection {
                 }
                 other => other?,
             };
+            let written = serde_json::to_vec(&page[key])?;
+            (bytes, values) = (bytes + written.len(), values + count_json_values(&written));
+            ensure!(
+                bytes <= MAX_LIST_BYTES && values <= MAX_JSON_VALUES,
+                "its list of {key} is over {} MiB or {MAX_JSON_VALUES} values",
+                MAX_LIST_BYTES >> 20
+            );
             items.extend_from_slice(list(&page[key]));
             let cursor = string(&page["nextCursor"]);
             if items.len() > MAX_LISTED {

@@ -16,7 +16,7 @@ pub use diff::{LineDiff, diff_lines};
 pub use edits::{THOROUGH, line_edits, merge_lines};
 pub use encoding::{decode_source, is_binary, source_encoding};
 pub use inert::inert;
-pub use json::check_json_size;
+pub use json::{MAX_JSON_VALUES, check_json_size, count_json_values};
 pub use nearest::nearest;
 pub use secret::{Secret, Secrets};
 pub use terms::{document_terms, query_terms};

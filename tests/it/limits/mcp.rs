@@ -115,3 +115,12 @@ fn too_long_a_prompt_is_not_sent() {
     assert_has(&run_capped(&world, &model, &["/mcp_big_x"]).expect_code(1).stderr, "over 500 kB");
     assert!(model.requests().is_empty());
 }
+
+#[test]
+fn a_list_of_endless_large_pages_is_refused() {
+    for filling in [json!("a".repeat(4 << 20)), json!(vec![0; 200_000])] {
+        let (world, tool) = (World::new(), json!({"name": "x", "_meta": filling}));
+        serve(&world, json!({"tools/list": {"tools": [tool], "nextCursor": ""}}));
+        expect_told(&world, &[("mcp_big_x", json!({}), "over 16 MiB or 1000000 values")]);
+    }
+}
