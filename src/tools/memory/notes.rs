@@ -38,6 +38,15 @@ impl Notes {
         named.chain(has_user_file.then(|| (USER_FILE.into(), self.user_file.clone()))).collect()
     }
 
+    /// A line that names the notes too large to be searched, if there are any.
+    pub(super) fn unsearched(&self) -> Option<String> {
+        let is_too_large = |place: &Path| place.metadata().is_ok_and(|it| it.len() > MAX_BYTES);
+        let large = self.all().into_iter().filter(|(_, place)| is_too_large(place));
+        let names: Vec<_> = large.map(|(name, _)| name).collect();
+        let (limit, listed) = (MAX_BYTES >> 20, crate::text::some_of(&names, 10));
+        (!names.is_empty()).then(|| format!("[Over {limit} MiB, and not searched: {listed}]\n"))
+    }
+
     fn place(&self, name: &str) -> Result<PathBuf> {
         let name = Path::new(name.trim_start_matches("./"));
         let name = name.strip_prefix("memory").unwrap_or(name);

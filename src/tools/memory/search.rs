@@ -77,16 +77,18 @@ impl TypedTool for MemorySearch {
     async fn run(&self, args: Args, call: &Call<'_>) -> Result<Output> {
         ensure!(!args.query.trim().is_empty(), "the query is empty.");
         let notes = self.notes.clone();
-        let index = Shared(Arc::new(Mutex::new(off_thread(move || Index::open(&notes)).await?)));
+        let open = move || Ok((Index::open(&notes)?, notes.unsearched().unwrap_or_default()));
+        let (index, unsearched) = off_thread(open).await?;
+        let index = Shared(Arc::new(Mutex::new(index)));
         if index.with(|index| index.is_empty()).await? {
-            return Ok(Output::text("The memory is empty."));
+            return Ok(Output::text(unsearched + "The memory is empty."));
         }
         let (notes, query) = (self.notes.clone(), args.query.clone());
         let by_words = off_thread(move || Index::open_again(&notes)?.text_matches(&query));
         let by_meaning = call.turn.unless_cancelled(self.by_meaning(&index, &args.query, call));
         let (by_words, by_meaning) = tokio::join!(by_words, by_meaning);
         let hits = blend(by_words?, by_meaning?, &args);
-        index.with(move |index| list(index, &hits)).await.map(Output::text)
+        Ok(Output::text(unsearched + &index.with(move |index| list(index, &hits)).await?))
     }
 }
 

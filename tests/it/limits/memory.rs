@@ -35,3 +35,21 @@ fn a_huge_note_is_not_read() {
     );
     assert_eq!(world.path(NOTE).metadata().unwrap().len(), 1 << 32);
 }
+
+#[test]
+fn a_search_names_a_huge_note_and_gives_fifty_passages_of_the_others() {
+    let (world, no_embeddings) = (World::new(), Provider::replying([]));
+    write_huge(&world, NOTE);
+    let search = || {
+        let calls = [("memory_search", json!({"query": "cat", "max_results": 99}))];
+        results_with(&world, &calls, |run| run.env("EMBEDDING_BASE_URL", &no_embeddings.url))
+            .remove(0)
+    };
+    assert_has(&search(), "[Over 4 MiB, and not searched: big.md]");
+    for number in 0..51 {
+        world.write(&NOTE.replace("big", &number.to_string()), "The cat is called Miso.\n");
+    }
+    let found = search();
+    assert_has(&found, "[Over 4 MiB, and not searched: big.md]");
+    assert_eq!(found.matches("Miso").count(), 50);
+}
