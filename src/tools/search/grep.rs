@@ -208,6 +208,12 @@ impl Found<'_> {
         };
         let shown = || self.places.show(path);
         match (result, self.args.output_mode) {
+            // The searcher's error has no kind of its own.
+            (Err(error), _) if error.to_string().contains("allocation limit") => {
+                let what = if self.args.multiline { "it is" } else { "a line is" };
+                let limit = MAX_HELD_BYTES >> 20;
+                self.lines.push(format!("[{} was not searched: {what} over {limit} MiB]", shown()))
+            }
             (Err(error), _) => self.lines.push(format!("[{} was not searched: {error}]", shown())),
             (_, OutputMode::Count) if self.count > 0 => {
                 self.lines.push(format!("{}:{}", shown(), self.count))

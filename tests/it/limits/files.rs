@@ -33,6 +33,19 @@ fn greps_output_is_cut_however_much_is_asked_for() {
 }
 
 #[test]
+fn grep_names_a_file_that_it_cannot_hold_and_searches_the_rest() {
+    let world = World::new();
+    world.write("huge", "a".repeat(33 << 20));
+    world.write("small", "needle\n");
+    let grep = |multiline| ("grep", json!({"pattern": "needle\\s*", "multiline": multiline}));
+    for result in results(&world, &[grep(false), grep(true)]) {
+        assert_has(&result, "[huge was not searched: ");
+        assert_has(&result, "over 32 MiB");
+        assert_has(&result, "small:1:needle");
+    }
+}
+
+#[test]
 fn a_long_diff_is_cut_and_the_file_is_whole() {
     let (world, content) = (World::new(), format!("{}\n", "a".repeat(999)).repeat(300));
     let provider = calling(&[("write_file", json!({"file_path": "a", "content": content}))]);
