@@ -37,8 +37,9 @@ pub async fn text_of(launcher: &Launcher, path: &Path, pages: Option<&str>) -> R
         );
         Ok(bytes)
     };
+    let converted = tokio::time::timeout(PATIENCE, converting).await.ok();
     let bytes =
-        tokio::time::timeout(PATIENCE, converting).await.context("pdftotext took too long")??;
+        converted.with_context(|| format!("pdftotext took over {} s.", PATIENCE.as_secs()))??;
     paginate(&String::from_utf8_lossy(&bytes), first, last)
 }
 
@@ -62,11 +63,15 @@ fn paginate(converted: &str, first: u32, last: u32) -> Result<String> {
             )?;
             break;
         }
+        let is_cut = page.trim_end().len() > MAX_BYTES;
         let page = match page.trim_end() {
             "" => "[No text. It may be a scan: render it with pdftoppm and use image_ocr.]",
             page => text::head(page, MAX_BYTES),
         };
         writeln!(shown, "[Page {number}]\n{page}")?;
+        if is_cut {
+            writeln!(shown, "[The page is cut at {} KiB.]", MAX_BYTES >> 10)?;
+        }
     }
     Ok(shown)
 }

@@ -83,3 +83,17 @@ fn a_commands_output_is_cut_however_much_is_asked_for() {
 fn a_snippet_that_is_too_long_is_refused() {
     expect_told(&World::new(), &[("code", json!({"code": "#".repeat(129 << 10)}), "over 128 KiB")]);
 }
+
+#[test]
+fn a_pdfs_long_page_is_cut() {
+    let world = World::new();
+    world.write("a.pdf", "%PDF-1.4\n");
+    world.write("a.txt", format!("{}\x0csecond\x0c", "Z".repeat(65 << 10)));
+    let converter = world.write("~/bin/pdftotext", "#!/bin/sh\ncat a.txt\n");
+    std::fs::set_permissions(converter, PermissionsExt::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", world.path("~/bin").display(), std::env::var("PATH").unwrap());
+    let read = [("read_file", json!({"file_path": "a.pdf"}))];
+    let result = results_with(&world, &read, |run| run.env("PATH", path)).remove(0);
+    assert_eq!(result.matches('Z').count(), 64 << 10);
+    assert_has(&result, "[The page is cut at 64 KiB.]\n[More follows. Go on with pages=\"2-21\".]");
+}
