@@ -66,8 +66,7 @@ impl Crew {
     /// A line for the system prompt, for when `task` is not up front to list the user's own types.
     pub fn prompt(&self) -> Option<String> {
         let own = self.roles.iter().filter(|role| !role.is_built_in());
-        let (lines, _) =
-            definitions::within(own.map(|role| role.definition.line()), MAX_MENU_BYTES);
+        let lines = listed(own);
         (!lines.is_empty()).then(|| format!("The task tool can run these subagents:\n{lines}"))
     }
 
@@ -78,11 +77,7 @@ impl Crew {
     pub(super) fn menu(&self) -> String {
         let usable = self.roles.iter().filter(|role| !browses(role) || self.browser.can_run());
         let (built_in, own) = usable.partition::<Vec<_>, _>(|role| role.is_built_in());
-        let lines = built_in.iter().chain(&own).map(|role| role.definition.line());
-        match definitions::within(lines, MAX_MENU_BYTES) {
-            (lines, 0) => lines,
-            (lines, left_out) => format!("{lines}\n{left_out} more work if the user names them."),
-        }
+        listed(built_in.into_iter().chain(own))
     }
 
     pub(super) async fn assign(&self, args: TaskArgs, call: &Call<'_>) -> Result<Assignment> {
@@ -224,5 +219,12 @@ impl Assignment {
         *child.model.lock() = fallback;
         *child.history() = History::default();
         turn.run(task).await
+    }
+}
+
+fn listed<'a>(roles: impl Iterator<Item = &'a Role>) -> String {
+    match definitions::within(roles.map(|role| role.definition.line()), MAX_MENU_BYTES) {
+        (lines, 0) => lines,
+        (lines, left_out) => format!("{lines}\n{left_out} more work if the user names them."),
     }
 }

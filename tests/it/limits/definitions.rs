@@ -64,6 +64,28 @@ fn a_long_name_gives_way_to_the_files_and_a_long_description_is_cut() {
 }
 
 #[test]
+fn long_lists_of_skills_and_subagents_are_cut() {
+    let world = World::new();
+    for number in 100..200 {
+        world.write(&format!(".claude/skills/skill{number}.md"), "s".repeat(250));
+        world.write(&format!(".claude/agents/agent{number}.md"), "a".repeat(250));
+    }
+    let provider = calling(&[("list_skill", json!({}))]);
+    run_capped(&world, &provider, &["go"]).expect_code(0);
+    let prompt = provider.last_request().contents("system").concat();
+    let listed = provider.tool_results().remove(0);
+    for (text, start, limit, note) in [
+        (&prompt, "- skill1", 8000, "Find 70 more"),
+        (&listed, "- skill1", 16_000, "[40 more."),
+        (&prompt, "- agent1", 8000, "70 more work if the user names them."),
+    ] {
+        let bytes: usize = text.lines().filter(|line| line.starts_with(start)).map(str::len).sum();
+        assert!((limit - 400..=limit).contains(&bytes), "{bytes} bytes of {start}");
+        assert_has(text, note);
+    }
+}
+
+#[test]
 fn a_skills_long_file_is_cut() {
     let world = World::new();
     world.write(".claude/skills/long/SKILL.md", format!("Long.\n{}", "a\n".repeat(64 << 10)));
