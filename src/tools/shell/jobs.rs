@@ -65,7 +65,7 @@ impl Jobs {
     pub(super) fn adopt(&self, job: Job) -> u32 {
         let mut jobs = self.background.lock();
         let id = jobs.last_key_value().map_or(1, |(last, _)| last + 1);
-        jobs.retain(|old, job| (id - old) as usize <= MAX_REMEMBERED || !job.progress().all_gone);
+        jobs.retain(|old, job| ((id - old) as usize) < MAX_REMEMBERED || !job.progress().all_gone);
         self.announce(id, &job);
         jobs.insert(id, Arc::new(job));
         id

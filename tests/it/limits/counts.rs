@@ -45,6 +45,17 @@ fn one_background_job_too_many_is_refused() {
 }
 
 #[test]
+fn the_oldest_ended_job_is_forgotten() {
+    let read = |id| ("jobs", json!({"action": "read", "id": id, "wait": 50}));
+    let start = ("bash", json!({"command": "sh -c :", "run_in_background": true}));
+    let mut calls: Vec<_> = (1..=101).flat_map(|id| [start.clone(), read(id)]).collect();
+    calls.extend([read(2), read(1)]);
+    let mut results = results(&World::new(), &calls);
+    assert_has(&results.pop().unwrap(), "give the id of a job.\n2: ");
+    assert_has(&results.pop().unwrap(), "exit code 0");
+}
+
+#[test]
 fn one_subagent_too_many_in_a_turn_is_refused() {
     let provider = Provider::answering(|request| {
         let done = request.contents("tool").len();
