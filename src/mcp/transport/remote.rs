@@ -43,7 +43,8 @@ impl Remote {
         let (mut headers, mut printed) = (address.headers.clone(), Vec::new());
         if let Some(command) = &address.headers_helper {
             let output = tokio::time::timeout(HELPER_TIMEOUT, run_helper(command, setup, means));
-            let output = output.await.unwrap_or_else(|_| Err(anyhow!("it did not finish")));
+            let too_slow = |_| Err(anyhow!("it did not finish in {} s", HELPER_TIMEOUT.as_secs()));
+            let output = output.await.unwrap_or_else(too_slow);
             printed = output
                 .and_then(|output| Address::add_printed(&mut headers, &output))
                 .context("its \"headersHelper\" failed")?;
