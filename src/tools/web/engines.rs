@@ -6,7 +6,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde::Deserialize;
 use url::Url;
 
-use super::page::parse_html;
+use super::html::parse_html;
 
 #[derive(Deserialize)]
 pub struct Hit {

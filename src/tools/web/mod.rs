@@ -3,6 +3,7 @@
 mod download;
 mod engines;
 mod fetch;
+mod html;
 mod page;
 mod search;
 

@@ -9,14 +9,11 @@ use encoding_rs::Encoding;
 use url::Url;
 
 use super::download::Download;
+use super::html::parse_html;
 use crate::text;
 
 /// Picking out the article takes more than linear time, so larger pages are converted whole.
 const MAX_ELEMENTS_TO_WEIGH: usize = 20_000;
-/// As in browsers. Parsing and converting both slow down with the square of the depth.
-const MAX_DEPTH: usize = 512;
-/// Each takes some hundreds of bytes once it is parsed, however few it was written in.
-const MAX_TAGS: usize = 300_000;
 /// What making a page's links absolute may add to it.
 const MAX_LINK_BYTES: usize = 16 << 20;
 /// In Markdown, each line repeats a mark for every list and quote around it.
@@ -89,31 +86,6 @@ impl Download {
 fn charset(declaration: &str) -> Option<&'static Encoding> {
     let value = declaration.split_once("charset")?.1.trim_start_matches(['=', ' ', '"', '\'']);
     Encoding::for_label(value.split([' ', '"', '\'', ';', '/']).next()?.as_bytes())
-}
-
-pub fn parse_html(html: &str) -> Result<Document> {
-    let tags = memchr::memchr_iter(b'<', html.as_bytes()).count();
-    let too_deep = format!("its elements are nested more than {MAX_DEPTH} deep.");
-    // Parsing ever longer starts finds a runaway depth while it is still cheap to.
-    let mut length = 32 << 10;
-    loop {
-        let document = Document::from(text::head(html, length));
-        ensure!(depth(document.root()) <= MAX_DEPTH, too_deep);
-        ensure!(tags <= MAX_TAGS, "it has more than {MAX_TAGS} tags.");
-        if length >= html.len() {
-            return Ok(document);
-        }
-        length *= 8;
-    }
-}
-
-fn depth(root: NodeRef<'_>) -> usize {
-    let (mut level, mut depth) = (vec![root], 0);
-    while !level.is_empty() {
-        level = level.iter().flat_map(|node| node.children_it(false)).collect();
-        depth += 1;
-    }
-    depth
 }
 
 fn indents(root: NodeRef<'_>) -> usize {

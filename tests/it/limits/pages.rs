@@ -47,9 +47,17 @@ fn a_search_gives_twenty_results_at_most() {
 }
 
 #[test]
-fn a_page_of_too_many_tags_is_refused() {
-    let paragraphs = || page("text/html", "<p>a".repeat(2_000_000));
-    assert_has(&fetched("", paragraphs), "more than 300000 tags");
+fn a_page_whose_elements_would_fill_the_memory_is_refused() {
+    let unclosed: String = (0..400).map(|id| format!("<b id={id}>")).collect();
+    let attributes: String = (0..3000).map(|name| format!(" a{name}")).collect();
+    for html in [
+        "<p>a".repeat(2_000_000),
+        format!("<p>{unclosed}{}", "<p>a".repeat(7000)),
+        format!("<p><b{attributes}>{}", "<p>a".repeat(7000)),
+        format!("<p><a href={}>{}", "x".repeat(500_000), "<p>a".repeat(7000)),
+    ] {
+        assert_has(&fetched("", move || page("text/html", &*html)), "would take over 96 MiB");
+    }
 }
 
 #[test]
