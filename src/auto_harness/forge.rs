@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use futures_util::TryStreamExt;
 use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 use url::Url;
@@ -11,7 +10,7 @@ use url::Url;
 use super::document::Fields;
 use super::settings::Settings;
 use crate::config::Environment;
-use crate::net::{Http, read_up_to};
+use crate::net::{Http, read_json_body};
 use crate::text::{self, Secret, Secrets};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -257,16 +256,9 @@ impl Forge {
         let request = request.bearer_auth(self.token.expose()).header("Accept", kind);
         let reply = request.timeout(TIMEOUT).send().await;
         let reply = reply.with_context(|| format!("cannot reach {}", self.account.brand.name))?;
-        let (status, chunks) = (reply.status(), reply.bytes_stream().map_err(anyhow::Error::from));
-        let body = read_up_to(Box::pin(chunks), MAX_REPLY_BYTES).await?;
-        let unusable = || format!("cannot use the reply of {}", self.account.brand.name);
-        let limit = MAX_REPLY_BYTES >> 20;
-        ensure!(
-            body.len() <= MAX_REPLY_BYTES,
-            "{}: it is over the limit of {limit} MiB",
-            unusable()
-        );
-        text::check_json_size(&body).with_context(unusable)?;
+        let (status, brand) = (reply.status(), self.account.brand.name);
+        let body = read_json_body(reply, MAX_REPLY_BYTES).await;
+        let body = body.with_context(|| format!("cannot use the reply of {brand}"))?;
         let body = String::from_utf8_lossy(&body);
         ensure!(status.is_success(), self.failure(&format!("answered {status}"), &body));
         serde_json::from_str(&body).with_context(|| self.failure("gave no JSON", &body))

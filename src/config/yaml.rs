@@ -4,9 +4,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value};
+use serde_saphyr::{Error, budget, options};
 
 use super::keys::is_meant_as_address;
 use super::{Layer, Source, read_written};
+
+/// Aliases can multiply a short file.
+const MAX_VALUES: usize = 100_000;
+const MAX_DEPTH: usize = 64;
 
 /// Each field that is read, and the setting that it stands for.
 const AGENT_FIELDS: [(&str, &str); 2] =
@@ -64,7 +69,11 @@ pub fn read_yaml(path: &Path) -> Result<Option<Value>> {
     let shown = path.display();
     let Some(text) = read_written(path)? else { return Ok(None) };
     // The parser's own message quotes the lines around the fault, where a key may stand.
-    let file = serde_saphyr::from_str(&text).map_err(|error| {
+    let options = options! { budget: budget! { max_nodes: MAX_VALUES, max_depth: MAX_DEPTH } };
+    let file = serde_saphyr::from_str_with_options(&text, options).map_err(|error| {
+        if matches!(error.original_error(), Error::Budget { .. }) {
+            return anyhow!("{shown} is over the limit of {MAX_VALUES} values, {MAX_DEPTH} deep");
+        }
         let place =
             error.location().map(|at| format!(" at line {}, column {}", at.line(), at.column()));
         let cause = lookalike_in(&text).unwrap_or_else(|| {

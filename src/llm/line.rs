@@ -151,10 +151,16 @@ impl Line {
     async fn refusal(&self, response: Response) -> Trouble {
         let (status, wait) = (response.status(), retry_after(response.headers()));
         let elsewhere = header(response.headers(), LOCATION.as_str()).map(String::from);
+        let target = elsewhere.as_ref().and_then(|url| response.url().join(url).ok());
+        let is_circling = target.is_some_and(|url| url.origin() == response.url().origin());
         let text = error_text(self.chunks(response)).await;
         let mut trouble = Trouble::refusal(Some(status.as_u16()), &text);
         trouble.retry_after = wait.or(trouble.retry_after);
         match elsewhere.as_deref().and_then(|url| url.split('?').next()) {
+            _ if status.is_redirection() && is_circling => trouble.with_fix(format!(
+                "It redirects more than {} times; check \"apiBase\"",
+                crate::net::MAX_REDIRECTS
+            )),
             Some(url) if status.is_redirection() => trouble.with_fix(format!(
                 "It redirects to {}, where the key is not sent; if right, put that in \"apiBase\"",
                 crate::text::one_line(&self.endpoint.secrets.mask(url), 200)

@@ -1,14 +1,15 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
-use futures_util::{Stream, StreamExt};
+use anyhow::{Context, Result, anyhow, ensure};
+use futures_util::{Stream, StreamExt, TryStreamExt};
 use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{NoProxy, Proxy};
 
 use super::Trust;
+use crate::text;
 
-const MAX_REDIRECTS: usize = 5;
+pub const MAX_REDIRECTS: usize = 5;
 const NEVER_PROXIED: &str = "localhost,127.0.0.0/8,::1,0.0.0.0";
 
 /// One connection pool, built at first use. Clones share it.
@@ -90,4 +91,12 @@ pub async fn read_up_to<B: AsRef<[u8]>>(
         bytes.extend_from_slice(chunk?.as_ref());
     }
     Ok(bytes)
+}
+
+/// The body of a reply that is to be parsed as JSON.
+pub async fn read_json_body(response: reqwest::Response, limit: usize) -> Result<Vec<u8>> {
+    let body = read_up_to(response.bytes_stream().err_into(), limit).await?;
+    ensure!(body.len() <= limit, "it is over the limit of {} MiB", limit >> 20);
+    text::check_json_size(&body)?;
+    Ok(body)
 }

@@ -30,7 +30,7 @@ pub fn top(root: &Path) -> Option<&Path> {
 /// Differs whenever what the repository tracks may have changed.
 pub fn index_stamp(root: &Path) -> u64 {
     let Some(dot_git) = top(root).map(|top| top.join(".git")) else { return 0 };
-    let pointer = dot_git.is_file().then(|| std::fs::read_to_string(&dot_git).ok()).flatten();
+    let pointer = crate::config::read_text(&dot_git).ok().flatten();
     let folder = match pointer.as_deref().and_then(|text| text.strip_prefix("gitdir:")) {
         Some(elsewhere) => dot_git.with_file_name("").join(elsewhere.trim()),
         None => dot_git,

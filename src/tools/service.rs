@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use futures_util::TryStreamExt;
 use reqwest::RequestBuilder;
 use serde::de::DeserializeOwned;
 
 use crate::config::{Config, Endpoint};
-use crate::net::{Http, read_up_to};
+use crate::net::{Http, read_json_body};
 use crate::{llm, text};
 
 const MAX_REPLY_BYTES: usize = 32 << 20;
@@ -67,13 +66,9 @@ impl Service {
         let response = with_body(request).send().await.map_err(reqwest::Error::without_url);
         let response = response.with_context(|| format!("cannot reach {address}. {advice}"))?;
         let status = response.status();
-        let body = read_up_to(response.bytes_stream().err_into(), MAX_REPLY_BYTES).await?;
-        let refusal = |why: String| anyhow!("{address}/{route} answered {status}, but {why}");
-        ensure!(
-            body.len() <= MAX_REPLY_BYTES,
-            refusal(format!("it is over the limit of {} MiB", MAX_REPLY_BYTES >> 20))
-        );
-        text::check_json_size(&body).map_err(|error| refusal(error.to_string()))?;
+        let body = read_json_body(response, MAX_REPLY_BYTES).await;
+        let body =
+            body.map_err(|why| anyhow!("{address}/{route} answered {status}, but {why:#}"))?;
         let said = || {
             text::one_line(
                 &endpoint.secrets.mask(&llm::provider_words(&String::from_utf8_lossy(&body))),

@@ -40,7 +40,7 @@ impl Line {
         let name = server.name();
         let mut line = timeout(LONGEST_SILENCE, Self::connect(server))
             .await
-            .with_context(|| format!("the server at {name} does not answer"))??;
+            .with_context(|| format!("the server at {name}: {}", silence()))??;
         line.send(&Sent::Open { open }).await?;
         loop {
             let received = line.next().await.with_context(|| format!("the server at {name}"))?;
@@ -75,7 +75,7 @@ impl Line {
     /// Frames that this release cannot read are passed over.
     pub async fn next(&mut self) -> Result<Received> {
         loop {
-            let message = timeout(LONGEST_SILENCE, self.0.next()).await?;
+            let message = timeout(LONGEST_SILENCE, self.0.next()).await.with_context(silence)?;
             let Message::Text(text) = message.context("it closed the connection")?? else {
                 continue;
             };
@@ -95,4 +95,8 @@ impl Line {
             while self.next().await.is_ok() {}
         }
     }
+}
+
+fn silence() -> String {
+    format!("it sent nothing for {} s", LONGEST_SILENCE.as_secs())
 }

@@ -122,11 +122,14 @@ impl FreeSearch {
     async fn search(&self, engine: Engine, mut address: Url, args: &Args) -> Result<Vec<Hit>> {
         address.query_pairs_mut().append_pair("q", &args.query);
         let patience = Duration::from_secs(args.timeout_seconds.unwrap_or(20).clamp(5, 60));
-        let builder = web_builder(&self.http)?.connect_timeout(CONNECT_PATIENCE).timeout(patience);
+        let builder = web_builder(&self.http)?.connect_timeout(CONNECT_PATIENCE);
         let client = builder.redirect(redirect::Policy::custom(within_site)).build()?;
-        let response =
-            client.get(address.clone()).send().await.map_err(reqwest::Error::without_url)?;
-        let page = read(response, address, MAX_BYTES).await?;
+        let fetch = async {
+            let response = client.get(address.clone()).send().await;
+            read(response.map_err(reqwest::Error::without_url)?, address, MAX_BYTES).await
+        };
+        let page = tokio::time::timeout(patience, fetch).await.ok();
+        let page = page.with_context(|| format!("it took over {} s", patience.as_secs()))??;
         ensure!(page.status.is_success(), "it answered {}", page.status);
         engine.hits(&page.text(), &page.url)
     }

@@ -113,6 +113,7 @@ fn a_redirect_is_followed_only_within_the_origin() {
     let redirect = |to: &str| with_header(refusal(307, "moved"), "Location", to);
     run_all([
         case("within", [redirect("/v2/chat/completions"), Reply::text("Hi")]).answers("Hi"),
+        case("in a circle", [(); 6].map(|()| redirect("/again"))).fails("more than 5 times"),
         case("elsewhere", [redirect(&elsewhere.url)]).fails("where the key is not sent"),
     ]);
     assert_eq!(elsewhere.requests().len(), 0);

@@ -272,7 +272,9 @@ fn a_slip_in_a_yaml_file_is_named() {
         config(&world, &[], &Overrides { config_file, ..Default::default() })
     };
     let alone = |line| format!("AGENT_CONFIG:\n  {line}\n{}", &YAML[YAML.find("MODEL").unwrap()..]);
+    let tenfold = |n| format!("a{n}: &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(10));
     for (text, cause) in [
+        (format!("a0: &a0 x\n{}", String::from_iter((1..10).map(tenfold))), "100000 values"),
         (YAML.replace("base_url", "baseurl"), "the model's address is base_url"),
         (YAML.replace("max_iter: ", "max_iter："), "line 3 has a full-width colon"),
         (YAML.replace("  ", "\u{a0}\u{a0}"), "line 2 is indented with no-break"),
