@@ -120,6 +120,7 @@ impl Run {
             output_schema: role.schema,
             own_rail: Some(rail.clone()),
             offers_undo: false,
+            offers_mcp: rail.commands.is_empty(),
             endpoint: Some(self.endpoint.clone()),
             ..Options::new(Attendance::Absent)
         };

@@ -43,6 +43,8 @@ pub struct Options {
     pub endpoint: Option<Endpoint>,
     /// Not in a folder that is thrown away: its snapshots would push out those that count.
     pub offers_undo: bool,
+    /// Not where no model will be asked.
+    pub offers_mcp: bool,
 }
 
 impl Options {
@@ -57,6 +59,7 @@ impl Options {
             fires_jobs: attendance == Attendance::Present,
             endpoint: None,
             offers_undo: true,
+            offers_mcp: true,
         }
     }
 }

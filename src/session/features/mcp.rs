@@ -10,6 +10,9 @@ use crate::tools::mcp::McpTools;
 use crate::tools::shell::Capture;
 
 pub fn install(parts: &mut Parts) -> Result<()> {
+    if !parts.options.offers_mcp {
+        return Ok(());
+    }
     let servers = Servers::configured(&parts.config, &parts.means(), &mut parts.warnings);
     let names: Vec<_> =
         servers.all().iter().map(|server| text::one_line(&server.name, 64)).collect();

@@ -82,6 +82,15 @@ fn the_verify_stage_judges_a_copy_of_the_checkout_with_no_model() {
 }
 
 #[test]
+fn gates_start_no_mcp_server() {
+    let (project, model) = (Project::new(), trying(&[]));
+    let server = json!({"command": "sh", "args": ["-c", "touch ~/started; cat"]});
+    project.write("~/.openjiuwen/mcp.json", json!({"mcpServers": {"a": server}}).to_string());
+    project.harness(&model, &["run", "--stage", "verify", "--verify", "sleep 0.3"]).expect_code(1);
+    assert!(!project.path("~/started").exists());
+}
+
+#[test]
 fn branches_are_named_after_any_topic_and_none_is_replaced() {
     let (project, model) = (Project::new(), trying(&[FIX; 3]));
     project.sh(&format!("git branch {BRANCH}"));
