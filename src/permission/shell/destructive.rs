@@ -9,6 +9,7 @@ use super::readers::find_flag;
 use super::word::{Certainty, Word};
 use crate::os::files::real_path;
 use crate::permission::Zones;
+use crate::permission::git::work_tree_around;
 use crate::text::is_among;
 
 /// What harm `command` would do, to follow its text in a sentence.
@@ -38,8 +39,23 @@ pub fn destruction(command: &Command, zones: &Zones) -> Option<&'static str> {
         name if name.starts_with("mkfs") || is_among(name, "mke2fs mkswap wipefs blkdiscard") => {
             Some("formats a disk")
         }
-        _ => git::is_forced_push(command).then_some("overwrites history on the remote"),
+        "git" if git::is_forced_push(command) => Some("overwrites history on the remote"),
+        "git" if git::deletes_beyond_undo(command) => Some("deletes what undo cannot bring back"),
+        "git" if discards_beyond_project(command, zones) => {
+            Some("discards changes outside the project, where undo does not reach")
+        }
+        _ => None,
     }
+}
+
+/// Git may write to the whole of a repository in which the project is one package.
+fn discards_beyond_project(command: &Command, zones: &Zones) -> bool {
+    let root = &zones.places().project_root;
+    let Some(top) = work_tree_around(root, zones).filter(|top| top != root) else { return false };
+    git::discards_outside(command, |path| {
+        let path = real_path(path);
+        path.starts_with(top) && !path.starts_with(root)
+    })
 }
 
 /// What would be gone, or empty, once `word` is deleted.

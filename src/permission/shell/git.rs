@@ -1,5 +1,7 @@
 //! Git's command line.
 
+use std::path::Path;
+
 use super::command::Command;
 use super::readers::{Nature, find_flag, turned_by};
 use super::word::Word;
@@ -89,9 +91,40 @@ pub fn is_plain(command: &Command) -> bool {
 }
 
 pub fn is_forced_push(command: &Command) -> bool {
-    let Some((_, rest)) = split(command) else { return false };
-    let words: Vec<_> = rest.iter().map(|word| word.value.as_str()).collect();
+    let words = subcommand(command);
     words.first() == Some(&"push")
         && (find_flag(&words, "f", &["--force-with-lease", "--mirror"]).is_some()
             || words.iter().any(|word| word.starts_with('+')))
+}
+
+/// Whether it deletes what git ignores or has stashed. Undo covers neither.
+pub fn deletes_beyond_undo(command: &Command) -> bool {
+    match &subcommand(command)[..] {
+        words @ ["clean", ..] => {
+            find_flag(words, "xX", &[]).is_some() && find_flag(words, "n", &["--dry-run"]).is_none()
+        }
+        words => words == ["stash", "clear"],
+    }
+}
+
+/// Whether it discards changes in the whole work tree, or at a path for which `is_outside` holds.
+pub fn discards_outside(command: &Command, is_outside: impl Fn(&Path) -> bool) -> bool {
+    let words = subcommand(command);
+    let is_forced = || find_flag(&words, "f", &["--force", "--discard-changes"]).is_some();
+    let leads_out = |word: &Word| {
+        word.value.starts_with(":/")
+            || word.path(command.cwd.as_deref()).is_some_and(|path| is_outside(&path))
+    };
+    match words.first().copied().unwrap_or_default() {
+        "reset" => words.contains(&"--hard"),
+        "checkout" | "switch" if is_forced() => true,
+        "checkout" | "restore" | "clean" | "rm" => command.arguments().iter().any(leads_out),
+        _ => false,
+    }
+}
+
+/// With its arguments. Empty unless the command is git.
+fn subcommand(command: &Command) -> Vec<&str> {
+    let rest = split(command).map(|(_, rest)| rest).unwrap_or_default();
+    rest.iter().map(|word| word.value.as_str()).collect()
 }

@@ -186,3 +186,23 @@ fn putting_back_follows_no_link_out_of_the_project() {
     assert_eq!(world.read("~/other/config"), "mine\n");
     assert!(!world.path(".git").is_symlink());
 }
+
+#[test]
+fn a_package_does_not_discard_its_siblings_work_unasked() {
+    let mut world = World::beyond_temporary_folders();
+    set_up(&world, &format!("mkdir web; touch web/package.json; {REPOSITORY}; echo mine > file"));
+    let sibling = world.path("file");
+    world.project.push("web");
+    let wide = [
+        "git reset --hard",
+        "git checkout -f",
+        "git restore ..",
+        "git checkout -- :/",
+        "git -C .. checkout .",
+        "cd .. && git restore file",
+    ];
+    assert_eq!(Run::of(&world, &[], &wide.map(bash)).denied.len(), wide.len());
+    let own = bash("git restore . && git clean -fd && git checkout -qb topic && git reset -q");
+    assert_all_pass(&Run::of(&world, &[], &[own]));
+    assert_eq!(std::fs::read_to_string(sibling).unwrap(), "mine\n");
+}
