@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use sha2::{Digest, Sha256};
 
-use super::locate::open_regular;
+use super::locate::{missing, open_regular};
 use super::source::{Replacement, SourceFile};
 use super::{Files, MAX_EDIT_BYTES, Reader, Seen};
 use crate::agent::Output;
@@ -26,14 +26,14 @@ pub struct Change {
     bytes: Vec<u8>,
     /// None for a new file.
     old_sha256: Option<String>,
-    lines_seen: usize,
+    seen: Seen,
     pub diff: FileDiff,
 }
 
 /// A file as it is on disk, which is as the model last saw it.
 pub struct Current {
     pub source: SourceFile,
-    pub lines_seen: usize,
+    pub(super) seen: Seen,
 }
 
 impl Files {
@@ -49,19 +49,23 @@ impl Files {
         let mut bytes = Vec::new();
         file.take(MAX_EDIT_BYTES).read_to_end(&mut bytes)?;
         ensure!(!text::is_binary(&bytes), "{shown} is a binary file.");
-        let lines_seen = match self.seen(reader, path) {
-            _ if bytes.is_empty() => usize::MAX,
-            Some(seen) if seen.content == blake3::hash(&bytes) => seen.lines,
+        let content = blake3::hash(&bytes);
+        let seen = match self.seen(reader, path) {
+            _ if bytes.is_empty() => Seen::new(content, usize::MAX),
+            Some(seen) if seen.content == content => seen,
             Some(_) => bail!("{shown} has changed since you read it. Read it again."),
             None => bail!("you have not read {shown} yet. Read it first."),
         };
-        Ok(Current { source: SourceFile::new(bytes), lines_seen })
+        Ok(Current { source: SourceFile::new(bytes), seen })
     }
 
     pub(super) fn creation(&self, path: PathBuf, content: &str) -> Result<Change> {
         check_size(content.len())?;
+        // Making its folders would bring a project back that has been renamed.
+        ensure!(self.places.cwd.exists(), missing(&self.places, &path));
+        let seen = Seen::new(blake3::hash(content.as_bytes()), usize::MAX);
         let diff = self.diff(&path, "", content);
-        Ok(Change { path, bytes: content.into(), old_sha256: None, lines_seen: usize::MAX, diff })
+        Ok(Change { path, bytes: content.into(), old_sha256: None, seen, diff })
     }
 
     pub(super) fn change(
@@ -76,7 +80,8 @@ impl Files {
         let bytes = current.source.replace(replacements)?;
         let diff = self.diff(&path, old, SourceFile::new(bytes.clone()).view());
         let old_sha256 = Some(sha256(current.source.bytes()));
-        Ok(Change { path, bytes, old_sha256, lines_seen: current.lines_seen, diff })
+        let seen = Seen { content: blake3::hash(&bytes), ..current.seen.clone() };
+        Ok(Change { path, bytes, old_sha256, seen, diff })
     }
 
     pub(super) fn commit(
@@ -85,9 +90,9 @@ impl Files {
         plan: impl FnOnce() -> Result<Change>,
     ) -> Result<Output> {
         let _alone = self.changing.lock();
-        let Change { path, bytes, old_sha256, lines_seen, mut diff } = plan()?;
+        let Change { path, bytes, old_sha256, seen, mut diff } = plan()?;
         write_atomically(&path, &bytes).with_context(|| format!("cannot write {}", diff.path))?;
-        self.note_seen(reader, &path, Seen { content: blake3::hash(&bytes), lines: lines_seen });
+        self.note_seen(reader, &path, seen);
         let content = if old_sha256.is_none() {
             format!("Created {} ({}).", diff.path, text::counted(diff.added, "line"))
         } else {

@@ -69,7 +69,10 @@ pub fn open_regular(places: &Places, path: &Path) -> Result<(File, Metadata)> {
 /// The error for a path that does not exist, with its near matches.
 pub fn missing(places: &Places, path: &Path) -> anyhow::Error {
     if !places.cwd.exists() {
-        return anyhow!("the working directory, {}, has been deleted.", places.cwd.display());
+        return anyhow!(
+            "the working directory, {}, has been deleted or moved.",
+            places.cwd.display()
+        );
     }
     let name = path.file_name().unwrap_or_default();
     let project = ignore::WalkBuilder::new(&places.cwd).require_git(false).build().flatten();

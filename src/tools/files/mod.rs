@@ -9,8 +9,8 @@ mod matching;
 mod page;
 mod pdf;
 mod read;
+mod recollection;
 mod source;
-mod suspension;
 mod write;
 
 use std::collections::HashMap;
@@ -28,7 +28,7 @@ pub use read::ReadFile;
 pub use source::SourceFile;
 pub use write::WriteFile;
 
-use crate::agent::Call;
+use crate::agent::{Agent, Call};
 use crate::config::Places;
 use crate::os::files::real_path;
 
@@ -47,16 +47,28 @@ pub struct Files {
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Reader(Option<String>);
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Seen {
     content: blake3::Hash,
     /// How many lines from the top were shown without a gap; `usize::MAX` for all there are.
     lines: usize,
+    /// The calls whose results hold those lines.
+    shown_by: Vec<String>,
+}
+
+impl Seen {
+    fn new(content: blake3::Hash, lines: usize) -> Self {
+        Self { content, lines, shown_by: Vec::new() }
+    }
 }
 
 impl Reader {
     fn of(call: &Call<'_>) -> Self {
-        Self(call.turn.agent.lineage.last().map(|subagent| subagent.id.clone()))
+        Self::that_is(&call.turn.agent)
+    }
+
+    fn that_is(agent: &Agent) -> Self {
+        Self(agent.lineage.last().map(|subagent| subagent.id.clone()))
     }
 }
 
@@ -66,7 +78,7 @@ impl Files {
     }
 
     fn seen(&self, reader: &Reader, path: &Path) -> Option<Seen> {
-        self.seen.lock().get(&(reader.clone(), real_path(path))).copied()
+        self.seen.lock().get(&(reader.clone(), real_path(path))).cloned()
     }
 
     fn note_seen(&self, reader: &Reader, path: &Path, seen: Seen) {

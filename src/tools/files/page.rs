@@ -15,8 +15,10 @@ const MAX_BYTES: usize = 64 << 10;
 pub struct Page {
     pub text: String,
     pub skipped: usize,
-    pub shown: usize,
-    pub has_more: bool,
+    /// How many lines were shown before the first that was cut.
+    pub shown_whole: usize,
+    /// Whether those reach the end.
+    pub is_to_the_end: bool,
 }
 
 pub fn numbered_page(
@@ -29,7 +31,7 @@ pub fn numbered_page(
     let skipped = skip_lines(&mut lines, first - 1, cancel)?;
     let limit = limit.filter(|limit| *limit > 0).unwrap_or(MAX_LINES).min(MAX_LINES);
     let mut text = String::new();
-    let shown = number_lines(&mut lines, skipped + 1, limit, &mut text)?;
+    let (shown, first_cut) = number_lines(&mut lines, skipped + 1, limit, &mut text)?;
     let has_more = !lines.fill_buf()?.is_empty();
     ensure!(shown > 0 || first == 1, "offset {first} is past the end: there are {skipped} lines.");
     if shown == 0 {
@@ -37,7 +39,8 @@ pub fn numbered_page(
     } else if has_more {
         write!(text, "[More follows. Go on with offset={}.]", skipped + 1 + shown)?;
     }
-    Ok(Page { text, skipped, shown, has_more })
+    let is_to_the_end = !has_more && first_cut.is_none();
+    Ok(Page { text, skipped, shown_whole: first_cut.unwrap_or(shown), is_to_the_end })
 }
 
 /// Returns how many lines there were to skip.
@@ -63,19 +66,19 @@ fn skip_lines(
     Ok(skipped)
 }
 
-/// Returns how many lines it added to `page`.
+/// Returns how many lines it added to `page`, and which of them was the first to be cut.
 fn number_lines(
     lines: &mut impl BufRead,
     first: usize,
     limit: usize,
     page: &mut String,
-) -> Result<usize> {
-    let mut bytes = Vec::new();
+) -> Result<(usize, Option<usize>)> {
+    let (mut bytes, mut first_cut) = (Vec::new(), None);
     for shown in 0..limit {
         bytes.clear();
         let mut line = lines.by_ref().take(MAX_LINE_BYTES as u64 + 4);
         if page.len() >= MAX_BYTES || line.read_until(b'\n', &mut bytes)? == 0 {
-            return Ok(shown);
+            return Ok((shown, first_cut));
         }
         let unread = if bytes.ends_with(b"\n") { 0 } else { lines.skip_until(b'\n')? };
         let line = String::from_utf8_lossy(&bytes);
@@ -83,10 +86,11 @@ fn number_lines(
         let kept = text::head(line, MAX_LINE_BYTES);
         write!(page, "{}\t{kept}", first + shown)?;
         if kept.len() < line.len() {
+            first_cut.get_or_insert(shown);
             let rest = line.len() - kept.len() + unread;
             write!(page, "[… {rest} more bytes in this line; see them with bash]")?;
         }
         page.push('\n');
     }
-    Ok(limit)
+    Ok((limit, first_cut))
 }

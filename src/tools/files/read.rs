@@ -66,7 +66,8 @@ impl TypedTool for ReadFile {
     async fn run(&self, args: Args, call: &Call<'_>) -> Result<Output> {
         let (files, reader, cancel) = (self.0.clone(), Reader::of(call), call.turn.cancel.clone());
         let pages = args.pages.clone().filter(|pages| !pages.is_empty());
-        match off_thread(move || read(&files, &reader, &args, &cancel)).await? {
+        let id = call.id.clone();
+        match off_thread(move || read(&files, &reader, &args, id, &cancel)).await? {
             Content::Ready(output) => Ok(output),
             Content::Pdf(path) => {
                 pdf::text_of(&self.1, &path, pages.as_deref()).await.map(Output::text)
@@ -79,6 +80,7 @@ fn read(
     files: &Files,
     reader: &Reader,
     args: &Args,
+    call_id: String,
     cancel: &CancellationToken,
 ) -> Result<Content> {
     let places = &files.places;
@@ -107,15 +109,20 @@ fn read(
     let mut decoder = DecodeReaderBytesBuilder::new();
     let decoded = decoder.encoding(encoding).strip_bom(true).build(start.as_slice().chain(file));
     let lines = BufReader::with_capacity(64 << 10, decoded);
-    let Page { text, skipped, shown, has_more } =
+    let Page { text, skipped, shown_whole, is_to_the_end } =
         numbered_page(lines, args.offset, args.limit, cancel)?;
 
     let content = blake3::hash(&start);
     let before = files.seen(reader, &path).filter(|seen| seen.content == content);
-    let mut lines = before.map_or(0, |seen| seen.lines);
-    if skipped <= lines {
-        lines = if has_more { lines.max(skipped + shown) } else { usize::MAX };
+    let mut seen = before.unwrap_or(Seen::new(content, 0));
+    let lines = if is_to_the_end { usize::MAX } else { skipped + shown_whole };
+    if skipped == 0 && lines >= seen.lines {
+        seen = Seen::new(content, 0);
     }
-    files.note_seen(reader, &path, Seen { content, lines });
+    if skipped <= seen.lines && lines > seen.lines {
+        seen.lines = lines;
+        seen.shown_by.push(call_id);
+    }
+    files.note_seen(reader, &path, seen);
     Ok(Content::Ready(Output::text(correction(places, &args.file_path, &path) + &text)))
 }

@@ -1,12 +1,15 @@
-//! What the model has read is kept over a suspension, or the change that was approved would be
-//! refused as one to an unread file.
+//! What the model has read follows its history. It is kept over a suspension, or the change that was
+//! approved would be refused as one to an unread file, and lost with the results that showed it.
+
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
 
 use super::{Files, Reader, Seen};
-use crate::agent::{Rail, Turn};
-use crate::protocol::{Outcome, StopReason, UserMessage};
+use crate::agent::{Agent, Rail, Turn};
+use crate::protocol::{Entry, Message, Outcome, StopReason, UserMessage};
 
 const KEY: &str = "seen_files";
 
@@ -19,7 +22,30 @@ impl Rail for Files {
         let kept = turn.agent.history().kept::<Kept>(KEY).filter(|_| prompt.is_none());
         for (path, hash, lines) in kept.unwrap_or_default() {
             if let Ok(content) = hash.parse() {
-                self.note_seen(&Reader(None), &self.places.resolve(&path), Seen { content, lines });
+                self.note_seen(
+                    &Reader(None),
+                    &self.places.resolve(&path),
+                    Seen::new(content, lines),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    async fn on_entry(&self, agent: &Agent, entry: &Entry) -> Result<()> {
+        let lost = match entry {
+            Entry::Mask { results, .. } => {
+                let messages = agent.history().messages().clone();
+                answered(results.iter().filter_map(|at| messages.get(*at)))
+            }
+            Entry::Window(kept) => &answered(&**agent.history().messages()) - &answered(kept),
+            _ => return Ok(()),
+        };
+        let own = Reader::that_is(agent);
+        for (_, seen) in self.seen.lock().iter_mut().filter(|((reader, _), _)| *reader == own) {
+            if seen.shown_by.iter().any(|id| lost.contains(id)) {
+                // An edit quotes what it replaces, so it needs no more than the hash.
+                *seen = Seen::new(seen.content, 0);
             }
         }
         Ok(())
@@ -36,4 +62,13 @@ impl Rail for Files {
         // Without it, the model is told to read the file again.
         let _ = turn.agent.keep(KEY, kept).await;
     }
+}
+
+/// The calls whose results are among these.
+fn answered<'a>(messages: impl IntoIterator<Item = &'a Arc<Message>>) -> HashSet<String> {
+    let call = |message: &Arc<Message>| match &**message {
+        Message::Tool(result) => Some(result.call_id.clone()),
+        _ => None,
+    };
+    messages.into_iter().filter_map(call).collect()
 }

@@ -58,8 +58,8 @@ fn plan(files: &Files, reader: &Reader, args: &Args) -> Result<Change> {
     }
     let current = files.current(reader, &path)?;
     ensure!(
-        current.lines_seen == usize::MAX,
-        "you have read only part of {}. Read the rest first, or use edit_file.",
+        current.seen.lines == usize::MAX,
+        "you have read only part of {}, or part was cut. Read the rest first, or use edit_file.",
         files.places.show(&path)
     );
     let view = current.source.view();

@@ -177,6 +177,39 @@ fn a_rewrite_keeps_what_it_does_not_change() {
 }
 
 #[test]
+fn what_was_cut_has_not_been_read() {
+    let long_line = format!("A=1\nKEY={}\n", "x".repeat(9000));
+    let (bytes, result) = after(long_line.as_bytes(), write("f", "A=2\n"));
+    assert_eq!(bytes, long_line.as_bytes());
+    assert_has(&result, "or part was cut");
+
+    let world = World::new();
+    world.settings(json!({"contextWindow": 16_000}));
+    world
+        .write("f", String::from_iter((0..1500).map(|n| format!("line number {n} of the file\n"))));
+    let calls = [read("f"), write("f", "lost"), edit("f", "number 0 ", "number zero ")];
+    let replies = calls.map(|(tool, arguments)| Reply::call(tool, arguments));
+    let provider = Provider::replying(replies.into_iter().chain([Reply::text("ok")]));
+    world.run(&provider, &["run", "go"]).expect_code(0);
+    assert_has(&provider.requests()[2].contents("tool").pop().unwrap(), "or part was cut");
+    assert!(world.read("f").starts_with("line number zero of the file\nline number 1 "));
+}
+
+#[test]
+fn a_project_that_was_renamed_is_not_made_again() {
+    let world = World::new();
+    let project = world.project.clone();
+    let provider =
+        Provider::answering(move |_| match fs::rename(&project, project.with_extension("2")) {
+            Ok(()) => Reply::call("write_file", json!({"file_path": "new", "content": "1"})),
+            Err(_) => Reply::text("ok"),
+        });
+    world.run(&provider, &["run", "go"]).expect_code(0);
+    assert_has(&provider.tool_results()[0], "has been deleted");
+    assert!(!world.project.exists());
+}
+
+#[test]
 fn a_file_must_have_been_read_and_be_unchanged() {
     let world = World::new();
     world.write("f", "one\ntwo\n");
