@@ -56,7 +56,7 @@ pub struct Flags {
     /// Refuse calls like 'bash(git push*)', whatever else allows them
     #[arg(long, global = true, value_name = "RULE", help_heading = "Permissions")]
     deny: Vec<String>,
-    /// Treat this folder as part of the project
+    /// Let it work in this folder too
     #[arg(long = "add-dir", global = true, value_name = "DIR", help_heading = "Permissions")]
     add_dirs: Vec<String>,
     /// Let sandboxed commands reach the network

@@ -68,11 +68,11 @@ async fn open(globals: &Globals) -> Result<(Snapshots, Option<String>)> {
         Start::Latest => Some(store.latest_in(&config.places.project_root).await?),
         Start::Resume(prefix) => Some(store.find(&prefix).await?),
     };
-    Ok((Snapshots::of(&config, store.database_file())?.or_nearest(), conversation))
+    Ok((Snapshots::of(&config, store.database_file())?, conversation))
 }
 
 fn list(restoration: &Restoration) -> Result<StopReason> {
     writeln!(io::stdout(), "{}", text::inert(&restoration.lines.join("\n")))?;
-    ensure!(restoration.changed > 0 || restoration.left_alone == 0, "no file could be put back");
+    ensure!(!restoration.has_failed(), "no file could be put back");
     Ok(StopReason::Done)
 }

@@ -23,7 +23,7 @@ use serde_json::{Map, Value};
 pub use choice::ModelChoice;
 pub use endpoint::{Endpoint, USUAL_MAX_TOKENS, Unconfigured};
 pub use file::{check_written, read_json, read_text, read_written, write_json};
-pub use places::Places;
+pub use places::{Places, is_project_marker, project_since};
 pub use presets::{ApiStyle, PRESETS, Preset, Quirk, ThinkingSwitch};
 pub use prices::{PriceList, Prices};
 pub use secrets::is_secret_name;

@@ -2,7 +2,20 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::os::metadata::{Moment, existed_at};
+
 const ROOT_MARKERS: [&str; 5] = [".git", "pyproject.toml", "package.json", "Cargo.toml", "go.mod"];
+
+/// Whether this file or folder makes the one that it is in a project.
+pub fn is_project_marker(path: &Path) -> bool {
+    ROOT_MARKERS.iter().any(|name| path.ends_with(name))
+}
+
+/// When the oldest of those in `folder` was made.
+pub fn project_since(folder: &Path) -> Option<Moment> {
+    let found = ROOT_MARKERS.iter().filter_map(|name| folder.join(name).metadata().ok());
+    found.map(|marker| existed_at(&marker)).min()
+}
 
 /// The folders that a session works with. Nothing else asks the process for its directory.
 #[derive(Debug, Clone)]

@@ -33,8 +33,10 @@ impl Rules {
 
     /// Those for a folder that these reach, given its entries.
     pub fn inside<T>(self: &Arc<Self>, folder: &Path, entries: &[(OsString, T)]) -> Arc<Self> {
-        let has_its_own = entries.iter().any(|(name, _)| name == FILE_NAME);
-        if has_its_own { self.clone().with(folder, FILE_NAME) } else { self.clone() }
+        let has = |wanted| entries.iter().any(|(name, _)| name == wanted);
+        // A repository's rules do not reach into another.
+        let outer = if has(".git") { Self::around(folder) } else { self.clone() };
+        if has(FILE_NAME) { outer.with(folder, FILE_NAME) } else { outer }
     }
 
     fn with(self: Arc<Self>, folder: &Path, name: &str) -> Arc<Self> {

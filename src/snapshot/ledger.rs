@@ -266,7 +266,8 @@ impl Ledger {
             self.look_into(&Leads::all_of(self.snapshots.root()), &leads);
             let skipped = self.trees.iter().flat_map(|(first, _)| self.snapshots.skipped_in(first));
             let (prompt, changes) = (self.prompt.clone(), self.changes().cloned().collect());
-            let record = Record { prompt, changes, skipped: skipped.collect(), undone: None };
+            let skipped = skipped.collect();
+            let record = Record { prompt, changes, skipped, undone: None, taken_back: Vec::new() };
             if !record.changes.is_empty() {
                 self.snapshots.save(&self.name, &record)?;
             }

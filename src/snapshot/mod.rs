@@ -6,6 +6,8 @@
 //! the limits and the layout on disk.
 
 mod baseline;
+mod caution;
+mod former;
 mod git;
 mod ignored;
 mod ledger;
@@ -68,22 +70,6 @@ impl Snapshots {
             database: database.map(PathBuf::from),
             own_folders: OnceLock::new(),
         })
-    }
-
-    /// These or, if they hold no turn, those of the nearest folder whose do. A turn that adds or
-    /// removes a file such as `package.json` changes which folder counts as the project.
-    pub fn or_nearest(self) -> Self {
-        let Places { cwd, home, .. } = &*self.places;
-        let rooted_at = |root: &Path| Self {
-            places: Arc::new(Places { project_root: root.into(), ..Places::clone(&self.places) }),
-            folder: folder_for(&self.places, root),
-            ..self.clone()
-        };
-        let others = cwd.ancestors().take_while(|folder| !home.starts_with(folder));
-        let mut candidates = std::iter::once(self.root()).chain(others).map(rooted_at);
-        let has_turns =
-            |it: &Self| ["json", "log"].iter().any(|end| !it.names(end, None).is_empty());
-        candidates.find(has_turns).unwrap_or_else(|| self.clone())
     }
 
     fn root(&self) -> &Path {

@@ -42,9 +42,17 @@ pub struct Record {
     pub skipped: Vec<String>,
     /// Turns that were undone together share this.
     pub undone: Option<Moment>,
+    /// For each change, whether it stands undone. Empty until an undo has been tried.
+    #[serde(default)]
+    pub taken_back: Vec<bool>,
 }
 
 impl Record {
+    /// Whether some of it still stands.
+    pub fn is_in_effect(&self) -> bool {
+        self.undone.is_none() || self.taken_back.contains(&false)
+    }
+
     pub fn load(file: &Path) -> Result<Self> {
         let damaged = || format!("{} is damaged; remove it to go on", file.display());
         serde_json::from_slice(&fs::read(file).with_context(damaged)?).with_context(damaged)

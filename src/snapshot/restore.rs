@@ -1,17 +1,16 @@
 //! Making changes to files that may have changed since. Undo and redo are both this, in opposite
-//! directions. Nothing is removed or overwritten unless its bytes have been kept, and applying the
-//! same changes twice does no more than applying them once.
+//! directions. Nothing is removed or overwritten unless its bytes have been kept.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Snapshots;
 use super::objects::{Contents, metadata_at};
 use super::state::{Change, Id, Seen, State};
+use super::{Snapshots, caution};
 use crate::os::metadata;
 use crate::text;
 
@@ -36,10 +35,23 @@ struct Restorer<'a> {
 
 impl Snapshots {
     /// Takes each path from its `before` to its `after`. Those that were there already get no fate.
-    pub(super) fn apply(&self, changes: &[Change]) -> BTreeMap<PathBuf, Fate> {
-        let contents = self.contents();
+    /// The paths in `made` have been taken there once, and a second merge could repeat the change.
+    pub(super) fn apply(
+        &self,
+        changes: &[Change],
+        made: &HashSet<&Path>,
+    ) -> BTreeMap<PathBuf, Fate> {
+        let mut contents = self.contents();
+        let risky = caution::too_risky(changes, &mut contents).into_iter();
+        let mut fates: BTreeMap<_, _> =
+            risky.map(|(path, why)| (path, Fate::LeftAlone(why))).collect();
         let mut restorer = Restorer { snapshots: self, contents, closing_modes: BTreeMap::new() };
-        let mut fates = BTreeMap::new();
+        let is_due = |change: &&Change| {
+            !fates.contains_key(&change.path)
+                && (!made.contains(&*change.path)
+                    || self.look_at(&change.path, None).state == change.before)
+        };
+        let changes: Vec<_> = changes.iter().filter(is_due).collect();
         for change in changes.iter().rev().filter(|change| needs_clearing(change)) {
             note(&mut fates, &change.path, restorer.clear(change));
         }
@@ -149,7 +161,7 @@ impl Restorer<'_> {
             (_, Some(id)) => self.contents.get(id).context("its snapshot is gone"),
             (State::Elsewhere, _) => bail!("it was moved here from outside the snapshot"),
             (State::Skipped, _) => bail!("snapshots skip this folder"),
-            _ => bail!("it has no snapshot, being too large or unreadable"),
+            _ => bail!("it has no snapshot, being too large or unreadable, or for lack of room"),
         }
     }
 

@@ -66,6 +66,16 @@ impl Snapshots {
 
     /// A unified diff of the turns that have not been undone, or of the one asked for by number.
     pub fn diff(&self, conversation: Option<&str>, turns: Turns) -> Result<String> {
+        let mut diff = String::new();
+        for project in self.with_former(conversation)? {
+            if diff.is_empty() || matches!(turns, Turns::Since(_)) {
+                diff.insert_str(0, &project.own_diff(conversation, turns)?);
+            }
+        }
+        Ok(diff)
+    }
+
+    fn own_diff(&self, conversation: Option<&str>, turns: Turns) -> Result<String> {
         let _lease = self.lease()?;
         self.recover()?;
         let mut by_path: BTreeMap<PathBuf, Vec<Change>> = BTreeMap::new();

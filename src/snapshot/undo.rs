@@ -1,7 +1,8 @@
 //! Choosing turns, undoing and redoing them, and saying what came of it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
@@ -19,7 +20,7 @@ pub enum Turns {
     Last,
     /// This one, undone or not.
     Only(u32),
-    /// This one and all later ones that have not been undone.
+    /// This one and all later ones, as far as they have not been undone.
     Since(u32),
 }
 
@@ -43,6 +44,12 @@ pub struct Restoration {
     pub left_alone: usize,
 }
 
+impl Restoration {
+    pub fn has_failed(&self) -> bool {
+        self.changed == 0 && self.left_alone > 0
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Direction {
     Undo,
@@ -63,7 +70,12 @@ impl Snapshots {
             };
             if is_meant {
                 let record = self.load(name)?;
-                if record.undone.is_none() || matches!(turns, Turns::Only(_)) {
+                let is_open = match turns {
+                    Turns::Last => record.undone.is_none(),
+                    Turns::Only(_) => true,
+                    Turns::Since(_) => record.is_in_effect(),
+                };
+                if is_open {
                     chosen.push((name.clone(), record));
                 }
             }
@@ -73,13 +85,32 @@ impl Snapshots {
 
     /// It has no lines if there was nothing to undo.
     pub fn undo(&self, conversation: Option<&str>, turns: Turns) -> Result<Restoration> {
-        let _locks = self.take_over(conversation)?;
-        self.restore(self.choose(conversation, turns)?, Direction::Undo)
+        let mut all = Restoration::default();
+        for project in self.with_former(conversation)? {
+            if all.lines.is_empty() || matches!(turns, Turns::Since(_)) {
+                let _locks = project.take_over(conversation)?;
+                let records = project.choose(conversation, turns)?;
+                self.restore(&project, records, Direction::Undo, &mut all)?;
+            }
+        }
+        Ok(all)
     }
 
     /// Reverses the latest undo. It has no lines if there was none.
     pub fn redo(&self, conversation: Option<&str>) -> Result<Restoration> {
-        let _locks = self.take_over(conversation)?;
+        let mut all = Restoration::default();
+        for project in self.with_former(conversation)?.iter().rev() {
+            if all.lines.is_empty() {
+                let _locks = project.take_over(conversation)?;
+                let records = project.last_undone(conversation)?;
+                self.restore(project, records, Direction::Redo, &mut all)?;
+            }
+        }
+        Ok(all)
+    }
+
+    /// Oldest first.
+    fn last_undone(&self, conversation: Option<&str>) -> Result<Vec<(Name, Record)>> {
         let mut latest: Vec<(Name, Record)> = Vec::new();
         for name in self.names("json", conversation).into_iter().rev() {
             let record = self.load(&name)?;
@@ -88,7 +119,7 @@ impl Snapshots {
                 latest.push((name, record));
             }
         }
-        self.restore(latest, Direction::Redo)
+        Ok(latest)
     }
 
     fn take_over(&self, conversation: Option<&str>) -> Result<[File; 2]> {
@@ -104,36 +135,64 @@ impl Snapshots {
         Ok([lease, lock])
     }
 
-    fn restore(&self, records: Vec<(Name, Record)>, direction: Direction) -> Result<Restoration> {
-        let (mut all, undone) = (Restoration::default(), (direction == Direction::Undo).then(now));
-        let mut skipped = BTreeSet::new();
+    /// `project` holds the records, and is this or a former one.
+    fn restore(
+        &self,
+        project: &Self,
+        records: Vec<(Name, Record)>,
+        direction: Direction,
+        all: &mut Restoration,
+    ) -> Result<()> {
+        let (undone, mut skipped) = ((direction == Direction::Undo).then(now), BTreeSet::new());
         for (name, mut record) in records {
-            let changes: Vec<_> = match direction {
-                Direction::Undo => record.changes.iter().map(Change::reversed).collect(),
-                Direction::Redo => record.changes.clone(),
+            let mut part = project.restore_turn(&mut record, direction);
+            let verb = match (direction, part.has_failed()) {
+                (Direction::Undo, false) => "Undid",
+                (Direction::Undo, true) => "Could not undo",
+                (Direction::Redo, false) => "Redid",
+                (Direction::Redo, true) => "Could not redo",
             };
-            let verb = if direction == Direction::Undo { "Undid" } else { "Redid" };
-            let heading = format!("{verb} turn {}: {}", name.turn, record.prompt);
-            let start = all.lines.len();
-            all.lines.push(heading);
-            self.apply_and_list(&changes, &mut all);
-            // If we are killed before this, the same command again finishes the work.
-            record.undone = undone;
-            self.save(&name, &record)?;
-            self.leave_notice(&name, &all.lines[start..])?;
+            part.lines.insert(0, format!("{verb} turn {}: {}", name.turn, record.prompt));
+            // Else trying again would reach for the turn before it.
+            if !part.has_failed() {
+                record.undone = undone;
+                project.save(&name, &record)?;
+                project.leave_notice(&name, &part.lines)?;
+                if project.folder != self.folder {
+                    self.leave_notice(&name, &part.lines)?;
+                }
+            }
+            if part.left_alone > 0 && direction == Direction::Undo {
+                part.lines.push(format!("  `undo {}` tries the rest again", name.turn));
+            }
+            all.lines.append(&mut part.lines);
+            all.changed += part.changed;
+            all.left_alone += part.left_alone;
             skipped.extend(record.skipped);
         }
         if !skipped.is_empty() {
             let skipped = text::some_of(&Vec::from_iter(skipped), MAX_NAMED);
             all.lines.push(format!("Changes inside ignored folders are not covered: {skipped}"));
         }
-        Ok(all)
+        Ok(())
+    }
+
+    fn restore_turn(&self, record: &mut Record, direction: Direction) -> Restoration {
+        let is_undo = direction == Direction::Undo;
+        let as_applied = |change: &Change| if is_undo { change.reversed() } else { change.clone() };
+        let changes: Vec<_> = record.changes.iter().map(as_applied).collect();
+        let is_made = |(change, taken_back): (_, &bool)| (*taken_back == is_undo).then_some(change);
+        let made = changes.iter().zip(&record.taken_back).filter_map(is_made);
+        let made = made.map(|change: &Change| change.path.as_path()).collect();
+        let fates = self.apply(&changes, &made);
+        let is_left = |change: &Change| matches!(fates.get(&change.path), Some(Fate::LeftAlone(_)));
+        record.taken_back = changes.iter().map(|change| is_left(change) != is_undo).collect();
+        self.list(&changes, fates)
     }
 
     /// What was left alone comes first, so that no long list buries it.
-    fn apply_and_list(&self, changes: &[Change], all: &mut Restoration) {
-        let (mut fates, mut done) = (self.apply(changes), Vec::new());
-        let start = all.lines.len();
+    fn list(&self, changes: &[Change], mut fates: BTreeMap<PathBuf, Fate>) -> Restoration {
+        let (mut lines, mut done) = (Vec::new(), Vec::new());
         let named = changes.iter().filter_map(|c| Some((self.show(c), fates.remove(&c.path)?)));
         let mut named: Vec<_> = named.collect();
         named.extend(fates.into_iter().map(|(path, fate)| (self.places.show(&path), fate)));
@@ -143,14 +202,14 @@ impl Snapshots {
                 Fate::Restored => done.push(format!("  restored    {path}")),
                 Fate::Merged => done.push(format!("  merged      {path}")),
                 Fate::Removed => done.push(format!("  removed     {path}")),
-                Fate::LeftAlone(why) => all.lines.push(format!("  left alone  {path} ({why})")),
+                Fate::LeftAlone(why) => lines.push(format!("  left alone  {path} ({why})")),
             }
         }
-        all.left_alone += all.lines.len() - start;
-        all.changed += done.len();
-        all.lines.append(&mut done);
-        if all.lines.len() == start {
-            all.lines.push("  the files were already so".into());
+        let (left_alone, changed) = (lines.len(), done.len());
+        lines.append(&mut done);
+        if lines.is_empty() {
+            lines.push("  the files were already so".into());
         }
+        Restoration { lines, changed, left_alone }
     }
 }

@@ -28,7 +28,8 @@ pub use search::Search;
 pub use transcript::{Detail, transcript, transcript_of};
 
 use self::table::Table;
-use crate::config::{Config, Places};
+use crate::config::{Config, Places, project_since};
+use crate::os::metadata::{Moment, at_the_latest};
 use crate::protocol::{Entry, Message, prompt_title};
 use crate::text::Secret;
 
@@ -65,6 +66,18 @@ impl Header {
 pub struct Summary {
     pub header: Header,
     pub updated_at: Timestamp,
+}
+
+impl Summary {
+    /// Whether `folder` lay in the conversation's project, and became one itself while that ran,
+    /// as when a turn adds a `package.json`.
+    fn made_a_project_of(&self, folder: &Path) -> bool {
+        let Header { project, created_at, .. } = &self.header;
+        let is_inside = !project.is_empty() && folder.starts_with(project);
+        let [began, ended] = [created_at, &self.updated_at].map(|at| at.as_nanosecond() as Moment);
+        let is_during = |since| began <= at_the_latest(since) && since <= ended;
+        is_inside && project_since(folder).is_some_and(is_during)
+    }
 }
 
 pub struct Conversation {
@@ -111,8 +124,8 @@ pub trait Store: Send + Sync {
 
     async fn remove(&self, id: &str) -> Result<()>;
 
-    /// A file that may lie in the project and yet is no part of it, and neither are the files
-    /// whose paths start with its path.
+    /// A file that may lie in the project and yet is no part of it, and neither are its journal
+    /// and locks.
     fn database_file(&self) -> Option<&Path> {
         None
     }
@@ -134,11 +147,15 @@ impl dyn Store {
 
     /// The id of the project's most recent conversation.
     pub async fn latest_in(&self, project: &Path) -> Result<String> {
-        let mut all = self.list().await?.into_iter();
-        match all.find(|summary| summary.header.project == project.to_string_lossy()) {
-            Some(summary) => Ok(summary.header.id),
-            None => bail!("there is no earlier conversation in {}", project.display()),
-        }
+        let all = self.list().await?;
+        let own = all.iter().find(|summary| summary.header.project == project.to_string_lossy());
+        let latest = own.or_else(|| all.iter().find(|summary| summary.made_a_project_of(project)));
+        latest.map(|summary| summary.header.id.clone()).with_context(|| {
+            format!(
+                "there is no earlier conversation in {}; `agent sessions list` has the others",
+                project.display()
+            )
+        })
     }
 }
 

@@ -42,7 +42,9 @@ impl UndoActions {
             let undone =
                 self.with(agent, move |all, id| all.undo(id, Turns::Since(number))).await?;
             files_match &= undone.left_alone == 0;
-            report.push(listed(&undone).unwrap_or("No files had changed since then.".into()));
+            report.push(
+                listed(&undone).unwrap_or("No changes to files are on record since then.".into()),
+            );
         }
         if scope != "files" {
             entries.truncate(start.at);

@@ -148,6 +148,37 @@ fn a_turn_that_moved_the_projects_root_is_found() {
 }
 
 #[test]
+fn a_conversation_that_moved_the_projects_root_goes_on_and_is_rewound_whole() {
+    let mut world = project("touch go.mod; mkdir web");
+    world.project.push("web");
+    turn(&world, "echo {} > package.json; touch first");
+    turn_with(&world, &["-c"], [Reply::bash("touch second")]);
+    assert_has(&command(&world, &["diff", "-c", "all"]).expect_code(0).stdout, "web/first");
+    world.run(&Provider::replying([]), &["run", "-c", "/rewind 1 both"]).expect_code(0);
+    assert_eq!(picture(&world), Picture::new());
+}
+
+#[test]
+fn a_repository_inside_the_project_is_a_project_of_its_own() {
+    let mut world = project("touch go.mod; git init -q inner");
+    let_files_age();
+    let feature = world.path("feature");
+    turn(&world, "touch feature");
+    world.project.push("inner");
+    assert_has(&command(&world, &["undo"]).expect_code(1).stderr, "nothing to undo");
+    let resumed = world.run(&Provider::replying([]), &["run", "-c", "go"]).expect_code(1);
+    assert_has(&resumed.stderr, "no earlier conversation");
+    assert!(feature.exists());
+}
+
+#[test]
+fn ignore_rules_stop_at_a_repository_inside() {
+    let world =
+        project("echo lib/ > .gitignore; git init -q inner; mkdir inner/lib; touch inner/lib/x");
+    assert_reversible(&world, "echo changed > inner/lib/x");
+}
+
+#[test]
 fn the_mode_of_the_projects_own_folder_is_restored() {
     let world = project("chmod 750 .");
     turn(&world, "chmod 700 .");

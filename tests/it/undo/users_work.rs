@@ -153,3 +153,63 @@ fn a_background_job_counts_as_the_agent() {
     assert_eq!(files_on(&receipt), ["added by-job"]);
     assert_eq!(receipt["jobs"], json!([job]));
 }
+
+#[test]
+fn trying_a_failed_undo_or_redo_again_stays_with_the_same_turn() {
+    let world = project("echo 1 > a");
+    turn(&world, "touch good");
+    turn(&world, "echo 2 > a");
+    for (action, from, to) in [("undo", "2\n", "1\n"), ("redo", "1\n", "2\n")] {
+        world.write("a", "mine\n");
+        assert_has(&command(&world, &[action]).expect_code(1).stdout, "Could not");
+        world.write("a", from);
+        command(&world, &[action]).expect_code(0);
+        assert_eq!((world.read("a").as_str(), world.path("good").exists()), (to, true));
+    }
+}
+
+#[test]
+fn undoing_again_finishes_the_rest_and_merges_nothing_twice() {
+    for again in ["1", "all"] {
+        let world = project(r"printf 'a\nb\nc\nd\n\ne\n}\n}\n' > braces; echo 1 > stuck");
+        turn(&world, "echo } >> braces; echo 2 > stuck");
+        shell(&world, "sed -i /^c/d braces; echo mine > stuck");
+        assert_has(&undo(&world), "`undo 1` tries the rest again");
+        world.write("stuck", "2\n");
+        command(&world, &["undo", again]).expect_code(0);
+        let braces = || world.read("braces").matches('}').count();
+        assert_eq!((braces(), world.read("stuck").as_str()), (2, "1\n"));
+        redo(&world);
+        assert_eq!((braces(), world.read("stuck").as_str()), (3, "2\n"));
+    }
+}
+
+#[test]
+fn a_database_that_is_open_is_left_alone() {
+    let world = project("echo 1 > a");
+    let connect = || rusqlite::Connection::open(world.path("dev.db")).unwrap();
+    connect().execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE old(n)").unwrap();
+    let migrate = "import sqlite3; c = sqlite3.connect('dev.db'); c.execute('CREATE TABLE new(n)'); c.close()";
+    turn(&world, &format!("echo 2 > a; python3 -c \"{migrate}\""));
+    let app = connect();
+    app.execute_batch("INSERT INTO new VALUES (zeroblob(9000))").unwrap();
+    assert_has(&undo(&world), "left alone  dev.db (a program may have this database open)");
+    drop(app);
+    let rows = connect().query_row("SELECT count(*) FROM new", [], |row| row.get::<_, i64>(0));
+    assert_eq!((rows.unwrap(), world.read("a").as_str()), (1, "1\n"));
+}
+
+#[test]
+fn what_may_be_the_last_copy_of_a_lost_file_stays() {
+    for (script, copy) in [
+        ("gzip big.csv", "big.csv.gz"),
+        ("tr , ' ' < big.csv > big.txt; rm big.csv", "big.txt"),
+        ("tar czf backup.tgz data; rm -r data", "backup.tgz"),
+    ] {
+        let ignored = r"printf '*.csv\ndata/\n' > .gitignore; mkdir data; echo 1 > data/only";
+        let world = project(&format!("{ignored}; seq 400000 > big.csv"));
+        turn(&world, &format!("{script}; echo notes > notes.md"));
+        assert_has(&undo(&world), &format!("left alone  {copy} (it may be all that is left of"));
+        assert!(world.path(copy).exists() && !world.path("notes.md").exists());
+    }
+}
