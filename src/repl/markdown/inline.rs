@@ -4,6 +4,8 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Span;
 
+use super::literal::escaped;
+
 /// Stands on both sides of the text, so that it is parsed as the middle of a paragraph.
 const GUARD: (&str, &str) = ("x ", " x");
 /// Invisible, and neither space nor punctuation.
@@ -14,7 +16,8 @@ pub fn spans(text: &str, base: Style) -> Vec<Span<'static>> {
         return vec![Span::styled(text.to_owned(), base)];
     }
     // After a carriage return the parser would begin a block, such as one of HTML.
-    let source = format!("{}{}{}", GUARD.0, with_joiners(text).replace('\r', ""), GUARD.1);
+    let text = with_joiners(&escaped(&text.replace('\r', "")));
+    let source = format!("{}{text}{}", GUARD.0, GUARD.1);
     let (mut spans, mut styles, mut links) = (Vec::<Span>::new(), vec![base], Vec::new());
     for event in Parser::new_ext(&source, Options::ENABLE_STRIKETHROUGH) {
         let style = styles.last().copied().unwrap_or(base);

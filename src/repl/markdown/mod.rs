@@ -3,6 +3,7 @@
 
 mod code;
 mod inline;
+mod literal;
 mod prose;
 mod table;
 

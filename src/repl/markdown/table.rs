@@ -4,6 +4,7 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::Span;
 
 use super::inline;
+use super::literal::around_code;
 use crate::repl::layout::{Row, hang, pad, wrap};
 
 const MEASURED_ROWS: usize = 60;
@@ -143,6 +144,9 @@ fn cells(texts: &[String], style: Style) -> Vec<Row> {
 
 fn split(line: &str) -> Vec<String> {
     let line = line.trim().replace("\\|", "\0");
+    let shield =
+        |(part, is_code): (&str, bool)| part.replace('|', if is_code { "\0" } else { "|" });
+    let line: String = around_code(&line).into_iter().map(shield).collect();
     let inner = line.strip_prefix('|').unwrap_or(&line);
     let inner = inner.strip_suffix('|').unwrap_or(inner);
     inner.split('|').map(|cell| cell.trim().replace('\0', "|")).collect()

@@ -291,3 +291,24 @@ fn any_markdown_at_any_width_is_survived() {
         assert_eq!(screen.exit_code(), 0, "{}", screen.history());
     }
 }
+
+#[test]
+fn a_programmers_marks_are_shown_as_written() {
+    let lines = [
+        "2**10 是 1024，2**20 更大",
+        "w*h，体积是 w*h*d",
+        "see __init__.py",
+        "删除 *.pyc 和 src/**/*.log",
+        r"C:\Users\张三\.ssh or \\server\share",
+        "call handlers[name](req)",
+    ];
+    let marked = "**bold** *it*. **注意：**请 `a*b` \\*star\\* 见[文档](a.md)";
+    let table = "| type | use |\n|---|---|\n| `str | None` | maybe |";
+    let shown = rendered(&format!("{}\n\n{marked}\n\n{table}", lines.join("\n\n")), 80).history();
+    lines.iter().for_each(|line| assert_has(&shown, line));
+    assert_has(&shown, "bold it. 注意：请 a*b *star* 见文档 (a.md)");
+    assert!(
+        shown.lines().any(|row| row.contains("str | None") && row.contains("maybe")),
+        "{shown}"
+    );
+}

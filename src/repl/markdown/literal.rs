@@ -1,0 +1,68 @@
+//! Where a programmer's `*`, `_`, `[`, `\` and `|` are no Markdown, and must not vanish.
+
+/// `text` in parts, each with whether it is a code span.
+pub fn around_code(text: &str) -> Vec<(&str, bool)> {
+    let run_at = |at: usize| &text[at..text.len() - text[at..].trim_start_matches('`').len()];
+    let (mut parts, mut unclosed, mut done, mut from) = (Vec::new(), Vec::new(), 0, 0);
+    while let Some(start) = text[from..].find('`').map(|distance| from + distance) {
+        let ticks = run_at(start);
+        from = start + ticks.len();
+        if unclosed.contains(&ticks) {
+            continue;
+        }
+        let closes = |at: &usize| !text[..*at].ends_with('`') && run_at(*at) == ticks;
+        match text[from..].match_indices(ticks).map(|(distance, _)| from + distance).find(closes) {
+            Some(last) => {
+                from = last + ticks.len();
+                parts.extend([(&text[done..start], false), (&text[start..from], true)]);
+                done = from;
+            }
+            None => unclosed.push(ticks),
+        }
+    }
+    parts.push((&text[done..], false));
+    parts
+}
+
+/// With a backslash before the marks in the likes of `2**10`, `src/*.rs`, `__init__` and `f[i](x)`.
+pub fn escaped(text: &str) -> String {
+    let mut escaped = String::new();
+    for (mut rest, is_code) in around_code(text) {
+        while let Some(at) = rest.find(['*', '_', '[', '\\']).filter(|_| !is_code) {
+            escaped.push_str(&rest[..at]);
+            let (length, is_literal) =
+                mark(escaped.chars().next_back().unwrap_or(' '), &rest[at..]);
+            for c in rest[at..at + length].chars() {
+                escaped.extend((is_literal && c.is_ascii_punctuation()).then_some('\\'));
+                escaped.push(c);
+            }
+            rest = &rest[at + length..];
+        }
+        escaped.push_str(rest);
+    }
+    escaped
+}
+
+/// The length of the mark that `text` starts with, and whether it stands for itself.
+fn mark(before: char, text: &str) -> (usize, bool) {
+    let is_word = |c: char| c.is_ascii_alphanumeric();
+    let (first, rest) = text.split_at(1);
+    let after = if matches!(first, "*" | "_") { text.trim_start_matches(first) } else { rest };
+    let run = text.len() - after.len();
+    match first {
+        "\\" if rest.starts_with(['.', '\\']) => (2, true),
+        "\\" => (1 + usize::from(rest.starts_with(|c: char| c.is_ascii_punctuation())), false),
+        "[" => (1, is_word(before)),
+        "_" => {
+            let end = after.trim_start_matches(|c: char| c.is_ascii_lowercase());
+            let is_dunder = run == 2 && end.starts_with("__") && !end[2..].starts_with(is_word);
+            if is_dunder { (text.len() - end.len() + 2, true) } else { (run, false) }
+        }
+        _ => {
+            let is_extension = after.strip_prefix('.').is_some_and(|end| end.starts_with(is_word));
+            let is_in_path = after.starts_with('/') && (before == '/' || run == 1 && before == ' ');
+            let is_in_word = is_word(before) && after.starts_with(is_word);
+            (run, is_in_word || is_in_path || run == 1 && is_extension)
+        }
+    }
+}
