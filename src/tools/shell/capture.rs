@@ -95,8 +95,9 @@ impl Capture {
 
 /// As a terminal would leave it: no colour codes, and only the last state of a progress bar.
 fn readable(bytes: &[u8]) -> String {
-    let text = String::from_utf8_lossy(bytes);
-    let lines = text.split('\n').map(|line| {
+    let lines = bytes.split(|byte| *byte == b'\n').map(|line| {
+        // A command may print files in several encodings.
+        let line = text::decode_source(line);
         let line = line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
         // The stripper drops tabs along with the codes.
         line.split('\t').map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\t")

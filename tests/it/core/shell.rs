@@ -29,7 +29,7 @@ fn output_and_exit_code_are_reported() {
     ]);
     assert_has(&results[0], "out\nerr\n[exit code 3]");
     assert_eq!(results[1], "here\n[exit code 0]");
-    assert_eq!(results[2], "red\tx\n100%\n\u{fffd}\n[exit code 0]");
+    assert_eq!(results[2], "red\tx\n100%\nÿ\n[exit code 0]");
     assert_has(&results[3], "[exit code 137]");
     assert_eq!(results[4], "y\n[exit code 0]");
 }
@@ -143,4 +143,12 @@ fn the_key_is_not_in_a_commands_environment() {
     let results = World::new().results_of(&[bash("env")]);
     assert_has(&results[0], "OPENJIUWEN_MODEL=");
     assert_lacks(&results[0], "OPENJIUWEN_API_KEY");
+}
+
+#[test]
+fn output_in_a_legacy_encoding_is_readable_beside_utf8() {
+    let world = World::new();
+    world.write("old", encoding_rs::GBK.encode("旧的数据：第一行\n").0);
+    let results = world.results_of(&[("bash", json!({"command": "cat old; echo 新的"}))]);
+    assert_has(&results[0], "旧的数据：第一行\n新的");
 }
