@@ -114,9 +114,12 @@ impl Turn {
     /// Whether the model has anything new to read.
     async fn read_inbox(&self) -> Result<bool> {
         let agent = &self.agent;
-        let inbox = if agent.is_subagent() { Vec::new() } else { agent.link.take_inbox() };
+        // What the user sent before an interrupt goes back to them.
+        if agent.is_subagent() || self.cancel.is_cancelled() {
+            return Ok(false);
+        }
         let mut any = false;
-        for message in inbox {
+        for message in agent.link.take_inbox() {
             if message.author == Author::Program || self.admit_steering(&message).await {
                 agent.record(Message::User(message)).await?;
                 any = true;

@@ -58,7 +58,7 @@ impl Repl {
     async fn dispatch(&mut self, typed: String) {
         let typed = commands::as_meant(typed);
         let text = self.composer.draft.expanded(&typed);
-        // A paste that happens to start with `!` or `/` is no command.
+        // What a label stands for is no command.
         let intent =
             if typed.starts_with(['!', '/']) { self.intent(&text) } else { Intent::Message };
         if self.job.is_some() && intent.waits() {

@@ -67,11 +67,19 @@ impl Draft {
 
     pub fn set(&mut self, text: &str) {
         self.edit(EditCommand::Clear);
-        self.edit(EditCommand::InsertString(text.into()));
+        // Inserting nothing would be a step to undo.
+        if !text.is_empty() {
+            self.edit(EditCommand::InsertString(text.into()));
+        }
     }
 
-    pub fn paste(&mut self, text: String) {
+    pub fn paste(&mut self, mut text: String) {
         let lines = text.lines().count();
+        // A notebook's cell or a Markdown image is no command, now or when it is recalled.
+        let is_like_a_command = text.starts_with('!') || (text.starts_with('/') && lines > 1);
+        if is_like_a_command && self.before_caret().is_empty() {
+            text.insert(0, ' ');
+        }
         if lines <= INLINE_PASTE_LINES && text.len() <= INLINE_PASTE_BYTES {
             return self.edit(EditCommand::InsertString(text));
         }

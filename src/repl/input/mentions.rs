@@ -11,7 +11,6 @@ use crate::protocol::{FILE_OPENING, Image, UserMessage};
 use crate::text::{self, Secrets, counted};
 
 const MAX_FILE_BYTES: u64 = 20 << 20;
-/// Providers commonly take 5 MB, counted after encoding.
 const MAX_TEXT_BYTES: usize = 64 << 10;
 const MAX_PATH_BYTES: usize = 1024;
 

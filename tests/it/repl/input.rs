@@ -186,3 +186,35 @@ fn after_esc_what_was_not_delivered_is_back_in_the_draft() {
     screen.wait_for_row("❯ too late");
     assert_eq!(provider.requests().len(), 1);
 }
+
+#[test]
+fn so_is_what_waited_for_a_command() {
+    let provider = Provider::replying([Reply::bash("echo began; sleep 30"), Reply::text("fine")]);
+    let world = World::new();
+    world.settings(serde_json::json!({"mode": "full"}));
+    let mut screen = Screen::chat(&world, &provider);
+    screen.send("go");
+    screen.wait_for("sleep 30");
+    screen.send("drop the table");
+    screen.press(ESC);
+    screen.wait_for("Interrupted.");
+    screen.wait_for_row("❯ drop the table");
+    screen.press("\x15");
+    screen.exchange("something else", "fine");
+    assert_eq!(provider.last_request().contents("user"), ["go", "something else"]);
+}
+
+#[test]
+fn a_paste_that_starts_like_a_command_is_a_message() {
+    let (world, provider) = (World::new(), echoing());
+    let mut screen = Screen::chat(&world, &provider);
+    for (paste, reply) in [("!touch ran\ntouch ran", "reply 1"), ("![a](b); touch ran", "reply 2")]
+    {
+        screen.press(&bracketed(paste));
+        screen.exchange(" why?", reply);
+        assert_eq!(last_message(&provider).trim(), format!("{paste} why?"));
+    }
+    screen.press("\x1b[A");
+    screen.exchange("?", "reply 3");
+    assert!(!world.path("ran").exists());
+}
