@@ -157,7 +157,8 @@ impl Chooser {
     }
 
     fn is_numbered(&self) -> bool {
-        self.takes_text && self.items.len() < 10
+        let is_number = |item: &Item| item.label.parse::<f64>().is_ok();
+        self.takes_text && self.items.len() < 10 && !self.items.iter().any(is_number)
     }
 
     fn offers_text(&self) -> bool {

@@ -141,7 +141,12 @@ impl Compaction {
             return Ok("There is nothing to compact yet.".into());
         }
         let after = self.level(&turn.agent).tokens;
-        Ok(format!("Compacted the context from {before} tokens to about {after}."))
+        Ok(match after < before {
+            true => format!("Compacted the context from {before} tokens to about {after}."),
+            false => {
+                format!("Compacted what came earlier, but the context is still {after} tokens.")
+            }
+        })
     }
 }
 

@@ -20,7 +20,7 @@ use crate::config::Places;
 use crate::llm::Completion;
 use crate::os::files::real_path;
 use crate::permission::shell::Script;
-use crate::protocol::{Message, Outcome, UserMessage, prompt_title};
+use crate::protocol::{Author, Message, Outcome, UserMessage, prompt_title};
 use crate::snapshot::{Recorder, Snapshots};
 use crate::text;
 use crate::tools::shell::Jobs;
@@ -87,12 +87,23 @@ impl Snapshotting {
     }
 }
 
+fn last_prompt_title(agent: &Agent) -> Option<String> {
+    agent.history().messages().iter().rev().find_map(|message| match &**message {
+        Message::User(user) if user.author == Author::Person => {
+            Some(prompt_title(&user.text, PROMPT_COLUMNS))
+        }
+        _ => None,
+    })
+}
+
 #[async_trait]
 impl Rail for Snapshotting {
     async fn before_turn(&self, turn: &Turn, prompt: Option<&mut UserMessage>) -> Result<()> {
         let (agent, number) = (&turn.agent, turn.agent.history().turn_number());
-        let title = prompt.as_ref().map_or("(resumed)", |prompt| &prompt.text);
-        let title = prompt_title(title, PROMPT_COLUMNS);
+        let title = match &prompt {
+            Some(prompt) => prompt_title(&prompt.text, PROMPT_COLUMNS),
+            None => last_prompt_title(agent).unwrap_or_default(),
+        };
         let recorder = Recorder::new(self.snapshots.clone(), &agent.session_id, number, title);
         *self.watch.lock() = Some(Watch::start(recorder, self.jobs.clone()));
         // A resumed turn has calls whose results must come first.

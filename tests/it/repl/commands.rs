@@ -188,3 +188,16 @@ fn a_new_conversation_keeps_the_level_of_thinking() {
     screen.send("/clear");
     screen.exchange("/thinking", "Thinking is high");
 }
+
+#[test]
+fn the_number_typed_at_rewind_is_the_turns_own() {
+    let (world, provider) = (World::new(), echoing());
+    let mut screen = Screen::chat(&world, &provider);
+    (1..=3).for_each(|turn| screen.exchange("go", &format!("reply {turn}")));
+    screen.send("/rewind");
+    screen.wait_for("› 3");
+    screen.send("1");
+    screen.wait_for("› 1. both");
+    screen.press("\r");
+    screen.wait_for("as it was before turn 1");
+}
