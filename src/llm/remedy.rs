@@ -146,9 +146,10 @@ pub fn lower_limit(trouble: &Trouble, sent: u64) -> Option<u64> {
 pub fn window(trouble: &Trouble) -> Option<u64> {
     #[rustfmt::skip]
     const LEADS: &[&str] = &[
-        "maximum context length is", "max_model_len", "max_seq_len", "should be [1,",
+        "maximum context length", "max_model_len", "max_seq_len", "should be [1,",
         "maximum input length", "token limit", "number of tokens allowed", "available context size",
         "n_ctx", "context length of only", "tokens >", "maximum prompt length is",
+        "model's context length", "allowed input length", "too large for model with", "must be <=",
     ];
     let gist = trouble.gist();
     let after_sum = || numbers(gist.split_once("context limit:")?.1).nth(2);
@@ -165,7 +166,7 @@ pub fn room_for_reply(trouble: &Trouble, sent: u64, likely_input: u64) -> Option
     }
     let total =
         number_after(&gist, &["total of at least", "requested"]).filter(|total| *total > sent);
-    let stated = number_after(&gist, &["request has", "context limit:"]);
+    let stated = number_after(&gist, &["request has", "context limit:", "given:"]);
     let input = match stated.or(total.map(|total| total - sent)) {
         // This server stopped counting as soon as it knew that there was too much.
         Some(input) if gist.contains("at least") => input.max(likely_input * 5 / 4),

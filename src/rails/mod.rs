@@ -2,6 +2,7 @@
 
 pub mod budget;
 pub mod compaction;
+pub mod empty_reply;
 pub mod head_start;
 pub mod hooks;
 pub mod iterations;

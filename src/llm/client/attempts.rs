@@ -23,7 +23,8 @@ struct Attempts<'a> {
     progress: Progress<'a>,
     plan: Plan<'a>,
     size: Size,
-    retries: u32,
+    /// What each retry so far was for.
+    retried: Vec<FailureKind>,
     lowerings: u32,
     /// Whether the last try had shown part of a reply.
     had_begun: bool,
@@ -78,7 +79,7 @@ impl<'a> Attempts<'a> {
             progress,
             plan,
             size,
-            retries: 0,
+            retried: Vec::new(),
             lowerings: 0,
             had_begun: false,
             remedies: Vec::new(),
@@ -161,17 +162,19 @@ impl<'a> Attempts<'a> {
             FailureKind::Silence => endpoint.max_retries.min(1),
             _ => 0,
         };
-        if self.retries >= allowed {
+        let alike = self.retried.iter().filter(|kind| **kind == trouble.kind).count() as u32;
+        let retries = self.retried.len() as u32;
+        if alike >= allowed || retries >= endpoint.max_retries {
             return Err(trouble);
         }
         // Rate limits are mostly counted by the minute, which five of these waits outlast.
         let first =
             if trouble.kind == FailureKind::RateLimit { FIRST_WAIT * 4 } else { FIRST_WAIT };
-        let backoff = (first * (1 << self.retries.min(8))).mul_f64(1.0 + fastrand::f64() / 4.0);
+        let backoff = (first * (1 << retries.min(8))).mul_f64(1.0 + fastrand::f64() / 4.0);
         let wait = trouble.retry_after.unwrap_or(backoff).min(LONGEST_WAIT);
-        self.retries += 1;
+        self.retried.push(trouble.kind);
         let (wait_ms, reason) = (wait.as_millis() as u64, trouble.reason(endpoint));
-        (self.progress)(Event::Retry { attempt: self.retries, wait_ms, reason });
+        (self.progress)(Event::Retry { attempt: retries + 1, wait_ms, reason });
         tokio::time::sleep(wait).await;
         Ok(())
     }

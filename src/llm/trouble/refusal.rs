@@ -32,7 +32,8 @@ const SIGNS: [(FailureKind, &[&str]); 5] = [
     ]),
     (Overflow, &[
         "1261", "context_length_exceeded", "exceeds the context window",
-        "maximum context length is",
+        "maximum context length", "model's context length", "maximum allowed input length",
+        "`inputs` tokens +",
         "range of input length should be", "max_seq_len", "max_model_len",
         "than the maximum input length", "input token limit", "exceeded model token limit",
         "prompt exceeds max length", "context window exceeds limit",

@@ -4,6 +4,7 @@ use crate::agent::Attendance;
 use crate::config::Settings;
 use crate::rails::budget::{CostLimit, TimeLimit};
 use crate::rails::compaction::Compaction;
+use crate::rails::empty_reply::EmptyReply;
 use crate::rails::journal::{Export, KeepTerms, Terms};
 use crate::rails::loop_guard::LoopGuard;
 use crate::session::assemble::Parts;
@@ -15,6 +16,7 @@ pub fn install(parts: &mut Parts) -> Result<()> {
         parts.add_rail(TimeLimit::new(seconds));
     }
     parts.add_rail(LoopGuard::default());
+    parts.add_rail(EmptyReply);
     parts.add_rail(Compaction::default());
     if let Some(dollars) = limit(&parts.config.settings, "maxCost")? {
         parts.add_rail(CostLimit::new(dollars));

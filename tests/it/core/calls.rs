@@ -87,3 +87,15 @@ fn an_interrupt_stops_the_calls_that_follow_and_answers_them_all() {
     );
     assert!(!world.path("second").exists());
 }
+
+#[test]
+fn a_model_that_falls_silent_after_a_result_is_asked_for_its_answer() {
+    let provider = Provider::answering(|request| match request.messages().last().unwrap() {
+        last if last["role"] == "tool" => Reply::text(""),
+        last if last["content"] == "go" => Reply::call("list_files", json!({})),
+        _ => Reply::text("42"),
+    });
+    let world = World::new();
+    world.settings(json!({"maxRetries": 0}));
+    assert_eq!(world.run(&provider, &["run", "go"]).expect_code(0).stdout, "42\n");
+}

@@ -155,7 +155,7 @@ fn the_timeout_is_on_silence_and_not_on_the_whole() {
 #[test]
 fn each_wording_of_overflow_is_known_and_teaches_the_window() {
     let message = |text: &str| json!({"error": {"message": text}});
-    let cases: [(Value, Option<u64>); 14] = [
+    let cases: [(Value, Option<u64>); 20] = [
         (
             json!({"error": {"code": "context_length_exceeded", "message": "Your input is too big"}}),
             None,
@@ -165,6 +165,38 @@ fn each_wording_of_overflow_is_known_and_teaches_the_window() {
                 "This model's maximum context length is 65536 tokens. However, you requested 80000 tokens (71808 in the messages, 8192 in the completion)",
             ),
             Some(65536),
+        ),
+        (
+            message(
+                "The input (40000 tokens) is longer than the model's context length (16384 tokens).",
+            ),
+            Some(16384),
+        ),
+        (
+            message(
+                "Requested token count exceeds the model's maximum context length of 16384 tokens.",
+            ),
+            Some(16384),
+        ),
+        (
+            message("Input length (40000) exceeds model's maximum context length (16384)."),
+            Some(16384),
+        ),
+        (
+            message(
+                "Prompt contains 40000 tokens, too large for model with 16384 maximum context length",
+            ),
+            Some(16384),
+        ),
+        (
+            message("Input length 40000 exceeds the maximum allowed input length of 16384 tokens."),
+            Some(16384),
+        ),
+        (
+            message(
+                "`inputs` tokens + `max_new_tokens` must be <= 16384. Given: 40000 `inputs` tokens and 8192 `max_new_tokens`",
+            ),
+            Some(16384),
         ),
         (
             message(
