@@ -22,9 +22,12 @@ impl Content {
         let mut content = Self { is_error: result["isError"] == true, ..Self::default() };
         let blocks = list(&result["content"]);
         blocks.iter().for_each(|block| content.add_block(block));
-        // Servers repeat structured content as text, so it is needed only where they do not.
+        // Most servers repeat structured content as text, which would double its cost.
         let structured = &result["structuredContent"];
-        if !structured.is_null() && blocks.iter().all(|block| string(&block["text"]).is_empty()) {
+        let is_json = |block: &Value| string(&block["text"]).trim_start().starts_with(['{', '[']);
+        let is_told = !content.text.is_empty()
+            && (blocks.iter().any(is_json) || appears_in(structured, &content.text, 0));
+        if !structured.is_null() && !is_told {
             content.add_line(&structured.to_string());
         }
         content
@@ -106,5 +109,18 @@ impl Content {
             self.text.push('\n');
         }
         self.text.push_str(line);
+    }
+}
+
+/// Whether the strings and numbers of `value` are in `text`, judged by a few at each level.
+fn appears_in(value: &Value, text: &str, depth: usize) -> bool {
+    const SAMPLE: usize = 4;
+    let appears = |inner| depth == SAMPLE || appears_in(inner, text, depth + 1);
+    match value {
+        Value::String(string) => text.contains(string.trim()),
+        Value::Number(number) => text.contains(&number.to_string()),
+        Value::Array(items) => items.iter().take(SAMPLE).all(appears),
+        Value::Object(fields) => fields.values().take(SAMPLE).all(appears),
+        Value::Null | Value::Bool(_) => true,
     }
 }

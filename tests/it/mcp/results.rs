@@ -10,8 +10,19 @@ const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkY
 #[test]
 fn each_kind_of_content_is_readable() {
     let text = |text: &str| json!({"type": "text", "text": text});
-    let cases: [(Value, &str); 7] = [
-        (json!({"content": [text("a"), text("b")], "structuredContent": {"n": 1}}), "a\nb"),
+    let cases: [(Value, &str); 9] = [
+        (
+            json!({"content": [text("a"), text("b")], "structuredContent": {"result": ["a", "b"]}}),
+            "a\nb",
+        ),
+        (
+            json!({"content": [text(r#"{"n": 1.0}"#)], "structuredContent": {"n": 1}}),
+            r#"{"n": 1.0}"#,
+        ),
+        (
+            json!({"content": [text("Found one.")], "structuredContent": {"id": 7}}),
+            "Found one.\n{\"id\":7}",
+        ),
         (json!({"content": [], "structuredContent": {"n": 1}}), r#"{"n":1}"#),
         (json!({}), "(no content)"),
         (
