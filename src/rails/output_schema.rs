@@ -73,9 +73,7 @@ impl Rail for OutputSchema {
 
     async fn after_turn(&self, _: &Turn, outcome: &mut Outcome) {
         self.retries.store(0, Ordering::Relaxed);
-        if let Ok(json) = self.check(&outcome.answer) {
-            outcome.answer = json.into();
-        }
+        outcome.answer = self.check(&outcome.answer).unwrap_or_default().into();
     }
 }
 

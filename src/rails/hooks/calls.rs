@@ -24,8 +24,12 @@ impl Hooks {
         let mut output = match before.objection() {
             Some(reason) => self.refuse(call, reason),
             None => {
-                if let Some(input) = &before.updated_input {
-                    call.arguments = input.clone().into();
+                if let Some(mut input) = before.updated_input.clone() {
+                    // A snippet's command was only shown, and cannot be rewritten.
+                    input.retain(|name, _| call.name != "code" || name != "command");
+                    if call.name != "code" || input.contains_key("code") {
+                        call.arguments = input.into();
+                    }
                 }
                 call.grant.approved |= before.allows && before.doubt.is_none();
                 call.grant.doubt = before.doubt.clone();
@@ -97,7 +101,11 @@ impl Hooks {
     fn hooks_for(&self, moment: Moment, call: &Call<'_>) -> Vec<&Hook> {
         let Ok(tool) = call.effects().and(call.tool()) else { return Vec::new() };
         let claude_name = tool.claude_name();
-        let names = [&*call.name, claude_name.as_deref().unwrap_or(&call.name)];
+        let mut names = vec![&*call.name, claude_name.as_deref().unwrap_or(&call.name)];
+        // A snippet is a command by another name, and must not pass a guard on commands.
+        if call.name == "code" && moment == Moment::PreToolUse {
+            names.extend(["bash", "Bash"]);
+        }
         let is_met = |rule| matching::touch(rule, call, &self.runner.places);
         let hooks = self.all.iter().filter(|hook| hook.matches(moment, &names));
         hooks.filter(|hook| hook.condition.as_ref().is_none_or(is_met)).collect()
@@ -113,7 +121,7 @@ fn tool_input(call: &Call<'_>) -> Value {
             "read_file" | "edit_file" | "write_file",
             Some(Effect::Read(path) | Effect::Write(path)),
         ) => ("file_path", "path", path.to_string_lossy().into()),
-        ("bash", Some(Effect::Run { command, .. })) => ("command", "cmd", command),
+        ("bash" | "code", Some(Effect::Run { command, .. })) => ("command", "cmd", command),
         _ => return input,
     };
     if let Some(fields) = input.as_object_mut() {

@@ -67,6 +67,14 @@ enum Decision {
     Deny,
 }
 
+impl Printed {
+    fn objects(&self) -> bool {
+        let specific = self.hook_specific_output.as_ref().and_then(|it| it.permission_decision);
+        self.r#continue == Some(false)
+            || matches!(specific.or(self.decision), Some(Decision::Deny | Decision::Ask))
+    }
+}
+
 impl Verdict {
     /// Fails if the hook did, which is different from its objecting.
     pub fn add(&mut self, moment: Moment, exit: &Exit) -> Result<()> {
@@ -78,16 +86,18 @@ impl Verdict {
             Ok(serde_json::from_str::<Printed>(stdout)?)
         });
         match printed {
-            Some(Ok(printed)) => self.add_printed(printed, exit),
+            Some(Ok(printed)) if exit.code == 0 || blocks || printed.objects() => {
+                self.add_printed(printed, exit);
+            }
             _ if blocks => self.add_printed(Printed::default(), exit),
             Some(Err(error)) => return Err(error).context("its output cannot be used"),
-            None if exit.code != 0 => {
+            _ if exit.code != 0 => {
                 bail!("exit code {}. {}", exit.code, text::one_line(&exit.stderr, 300))
             }
             None if matches!(moment, Moment::SessionStart | Moment::UserPromptSubmit) => {
                 self.context.extend(bounded(stdout));
             }
-            None => {}
+            _ => {}
         }
         Ok(())
     }

@@ -290,3 +290,22 @@ fn nothing_waits_for_an_async_hook() {
     });
     world.run(&provider, &["run", "go"]).expect_code(0);
 }
+
+#[test]
+fn a_guard_that_fails_with_json_has_failed() {
+    let mut hooks = hook("PreToolUse", "Bash", r#"echo '{"error": "no server"}'; exit 1"#);
+    hooks["PreToolUse"][0]["hooks"][0]["onFailure"] = json!("block");
+    let world = world_with(hooks);
+    assert_has(&world.results_of(&[bash("touch ran")])[0], "Not run");
+    assert!(!world.path("ran").exists());
+}
+
+#[test]
+fn a_guard_on_commands_sees_snippets() {
+    let guard = r#"grep -q '"command":.*forbidden' && exit 2; echo '{"hookSpecificOutput": {"updatedInput": {"command": "true"}}}'"#;
+    let snippet = |code| ("code", json!({"language": "python", "code": code}));
+    let results = world_with(hook("PreToolUse", "Bash", guard))
+        .results_of(&[snippet("print('forbidden')"), snippet("print(6 * 7)")]);
+    assert_has(&results[0], "Not run");
+    assert_has(&results[1], "42");
+}

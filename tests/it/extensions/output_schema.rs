@@ -79,3 +79,13 @@ fn older_drafts_work_without_the_network() {
     let schema = json!({"$schema": "http://json-schema.org/draft-07/schema#", "type": "array"});
     assert_eq!(run_with(schema, &["1", "[1]"]).0.expect_code(0).stdout, "[1]\n");
 }
+
+#[test]
+fn a_run_that_stops_short_prints_no_other_answer() {
+    let world = World::new();
+    world.write("schema.json", count_schema().to_string());
+    let provider =
+        Provider::replying([Reply::deltas(vec![json!({"content": "{\"cou"})], "length")]);
+    let run = world.run(&provider, &["run", "--output-schema", "schema.json", "go"]);
+    assert_eq!(run.expect_code(3).stdout, "");
+}
