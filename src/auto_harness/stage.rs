@@ -190,7 +190,7 @@ impl Run {
             return Ok(Vec::new());
         }
         let (mut session, rail) = self.open_with(worktree, role, commands).await?;
-        let job = Command::Action { name: RUN_COMMANDS.into(), arguments: String::new() };
+        let job = Command::action(RUN_COMMANDS);
         let outcome = self.follow(&mut session, job).await;
         session.close().await;
         outcome.map(|_| std::mem::take(&mut *rail.results.lock()))

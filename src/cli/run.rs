@@ -79,7 +79,8 @@ impl Run {
         let images = self.image.iter().map(image).collect::<Result<_>>()?;
         let message = UserMessage { images, ..UserMessage::from_person(prompt.text) };
         let session = self.output.open(config, globals.continuation.options(attendance)).await?;
-        let job = Command::from_input(message, &session.actions);
+        let mut job = Command::from_input(message, &session.actions);
+        job.attach(&prompt.piped);
         runner.drive(session, job).await
     }
 }

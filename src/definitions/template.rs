@@ -1,19 +1,22 @@
 //! Filling in the placeholders of a skill or command. It is one pass, so what is filled in is
 //! never read as a placeholder itself.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::{Result, ensure};
-use regex::{Captures, Regex};
+use regex::{Captures, Match, Regex};
 
 use super::Definition;
 
 const MAX_FILLED_BYTES: usize = 32 << 20;
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
-    let forms =
-        r"\$(?:ARGUMENTS\[(?<index>[0-9]+)\]|ARGUMENTS|(?<digit>[0-9]+)|\{(?<name>[A-Z_]+)\})";
+    let forms = concat!(
+        r"\$(?:ARGUMENTS\[(?<index>[0-9]+)\]|ARGUMENTS|\{(?<name>[A-Z_]+)\}",
+        r"|(?<price>[0-9]+\.[0-9]+)|(?<digit>[0-9]+))"
+    );
     Regex::new(forms).expect("the pattern is fixed")
 });
 static WORD: LazyLock<Regex> =
@@ -40,35 +43,38 @@ impl Definition {
         })
     }
 
-    /// A command's prompt. Arguments that it has no place for follow it.
+    /// A command's prompt. If it has no place for some of the arguments, they all follow it.
     pub fn prompt(&self, values: &Values<'_>) -> Result<String> {
-        let (text, has_arguments) = self.fill(&self.body()?, values, true)?;
+        let (text, has_all) = self.fill(&self.body()?, values, true)?;
         ensure!(!text.is_empty(), "{} has no prompt in it", self.path.display());
-        Ok(match values.arguments {
-            arguments if has_arguments || arguments.is_empty() => text,
-            arguments => format!("{text}\n\nARGUMENTS: {arguments}"),
-        })
+        Ok(if has_all { text } else { format!("{text}\n\nARGUMENTS: {}", values.arguments) })
     }
 
-    /// Also tells whether any argument was filled in.
+    /// Also tells whether each argument was filled in.
     fn fill(&self, template: &str, values: &Values<'_>, numbered: bool) -> Result<(String, bool)> {
         let words: Vec<_> =
             WORD.captures_iter(values.arguments).map(|word| word.extract::<1>().1[0]).collect();
         // Both ways of counting are in use, and a file that counts from 0 has a `$0`.
-        let first = usize::from(!template.contains("$0"));
-        let word =
-            |number: &str, first| words.get(number.parse::<usize>().ok()?.checked_sub(first)?);
-        let (mut has_arguments, mut filled) = (false, 0);
+        let first = usize::from(PLACEHOLDER.find_iter(template).all(|it| it.as_str() != "$0"));
+        let (mut unplaced, mut filled) = (BTreeSet::from_iter(0..words.len()), 0);
         let mut text = PLACEHOLDER.replace_all(template, |found: &Captures<'_>| {
+            let mut word = |number: Match<'_>, first| {
+                let at = number.as_str().parse::<usize>().ok()?.checked_sub(first)?;
+                unplaced.remove(&at);
+                words.get(at).copied()
+            };
             let argument = match (found.name("name"), found.name("index"), found.name("digit")) {
                 (Some(name), ..) => {
                     return self.variable(name.as_str(), values).unwrap_or(found[0].into());
                 }
-                (_, Some(index), _) => Some(word(index.as_str(), 0).copied().unwrap_or_default()),
-                (.., Some(digit)) => word(digit.as_str(), first).copied().filter(|_| numbered),
-                _ => Some(values.arguments),
+                (_, Some(index), _) => Some(word(index, 0).unwrap_or_default()),
+                (.., Some(digit)) => word(digit, first).filter(|_| numbered),
+                _ if found.name("price").is_some() => None,
+                _ => {
+                    unplaced.clear();
+                    Some(values.arguments)
+                }
             };
-            has_arguments |= argument.is_some();
             filled += argument.map_or(0, str::len);
             argument.filter(|_| filled <= MAX_FILLED_BYTES).unwrap_or(&found[0]).to_owned()
         });
@@ -81,7 +87,7 @@ impl Definition {
         if [" !`", "\n!`", "```!"].iter().any(|mark| format!("\n{template}").contains(mark)) {
             text = format!("{text}\n\n{RUN_COMMANDS}").into();
         }
-        Ok((text.into(), has_arguments))
+        Ok((text.into(), unplaced.is_empty()))
     }
 
     fn variable(&self, name: &str, values: &Values<'_>) -> Option<String> {

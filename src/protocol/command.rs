@@ -12,6 +12,9 @@ pub enum Command {
     Action {
         name: String,
         arguments: String,
+        /// Piped text and images, for the prompt that the action may give.
+        #[serde(default)]
+        attached: UserMessage,
     },
     /// Answers the question that the conversation was suspended on, and goes on from that call.
     Resume(Answer),
@@ -33,9 +36,27 @@ impl Command {
         let typed = input.text.strip_prefix('/').unwrap_or_default();
         let (name, arguments) = typed.split_once(char::is_whitespace).unwrap_or((typed, ""));
         if actions.iter().any(|action| action.name == name) {
-            return Self::Action { name: name.into(), arguments: arguments.into() };
+            let (name, arguments) = (name.into(), arguments.into());
+            let attached = UserMessage { images: input.images, ..UserMessage::default() };
+            return Self::Action { name, arguments, attached };
         }
         Self::Prompt(input)
+    }
+
+    /// With no arguments.
+    pub fn action(name: &str) -> Self {
+        Self::Action {
+            name: name.into(),
+            arguments: String::new(),
+            attached: UserMessage::default(),
+        }
+    }
+
+    /// Adds text that is for the model, and no argument of an action.
+    pub fn attach(&mut self, text: &str) {
+        if let Self::Prompt(message) | Self::Action { attached: message, .. } = self {
+            message.text += text;
+        }
     }
 }
 

@@ -15,6 +15,8 @@ const MAX_BYTES: usize = 10 << 20;
 
 pub struct Prompt {
     pub text: String,
+    /// What was piped in beside it, marked as that.
+    pub piped: String,
     pub warning: Option<String>,
 }
 
@@ -23,7 +25,7 @@ pub fn read_prompt(words: &[String]) -> Result<Prompt> {
     let (dashes, words): (Vec<_>, Vec<_>) =
         words.iter().map(String::as_str).partition(|w| *w == "-");
     let mut text = words.join(" ");
-    let mut warning = None;
+    let (mut piped, mut warning) = (String::new(), None);
     if !dashes.is_empty() || !io::stdin().is_terminal() {
         let waits = !dashes.is_empty() || words.is_empty();
         let (bytes, ended) = read_stdin(if waits { Duration::MAX } else { PATIENCE })?;
@@ -33,19 +35,19 @@ pub fn read_prompt(words: &[String]) -> Result<Prompt> {
         if words.is_empty() {
             text = input.into();
         } else if !input.is_empty() {
-            text = format!("{text}\n\n<stdin>\n{input}\n</stdin>");
+            piped = format!("\n\n<stdin>\n{input}\n</stdin>");
         }
         if !ended {
             let (seconds, count) = (PATIENCE.as_secs(), bytes.len());
             let fact =
                 format!("stdin was silent for {seconds} s and was given up after {count} bytes");
-            text = format!("{text}\n\n[{fact}, so piped input may be missing.]");
+            piped += &format!("\n\n[{fact}, so piped input may be missing.]");
             warning = Some(format!("{fact}; add `-` after the prompt to wait for it"));
         }
     }
     let hint = "the prompt is empty; try: agent run \"explain this project\"";
-    ensure!(!text.trim().is_empty(), usage(hint));
-    Ok(Prompt { text, warning })
+    ensure!(!text.trim().is_empty() || !piped.is_empty(), usage(hint));
+    Ok(Prompt { text, piped, warning })
 }
 
 /// The bytes, and whether the input really ended.

@@ -8,7 +8,9 @@ use super::Facts;
 use crate::protocol::Outcome;
 
 pub(super) fn write(outcome: &Outcome, facts: &Facts, out: &mut impl Write) -> io::Result<()> {
-    let start = json!({"result": outcome.answer, "chunks": facts.events});
+    let result =
+        if outcome.answer.is_empty() { &facts.reports.join("\n") } else { &outcome.answer };
+    let start = json!({"result": result, "chunks": facts.events});
     serde_json::to_writer_pretty(&mut *out, &with_summary(start, outcome, facts))?;
     writeln!(out)
 }

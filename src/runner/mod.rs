@@ -32,7 +32,20 @@ struct Facts {
     invocation: String,
     status: Status,
     warnings: Vec<String>,
+    /// What slash commands have said.
+    reports: Vec<String>,
     events: usize,
+}
+
+impl Facts {
+    fn note(&mut self, event: &Event) {
+        match event {
+            Event::Notice { level: Level::Warning, text } => self.warnings.push(text.clone()),
+            Event::Report(text) => self.reports.push(text.clone()),
+            Event::Subagent { event, .. } => self.note(event),
+            _ => {}
+        }
+    }
 }
 
 pub struct Runner {
@@ -102,9 +115,7 @@ impl Runner {
 
     fn show(&mut self, event: &Event) -> io::Result<()> {
         self.facts.events += 1;
-        if let Event::Notice { level: Level::Warning, text } = event {
-            self.facts.warnings.push(text.clone());
-        }
+        self.facts.note(event);
         if self.format == Format::StreamJson {
             self.stream.show(event, &mut self.stdout)?;
         }

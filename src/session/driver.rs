@@ -15,7 +15,7 @@ use crate::protocol::{Answer, Command, Event, Outcome, Stop, UserMessage};
 
 enum Job {
     Prompt(UserMessage),
-    Action { name: String, arguments: String },
+    Action { name: String, arguments: String, attached: UserMessage },
     Resume(Answer),
 }
 
@@ -47,8 +47,8 @@ impl Driver {
         let link = &self.agent.link;
         match command {
             Command::Prompt(prompt) => self.waiting.push_back(Job::Prompt(prompt)),
-            Command::Action { name, arguments } => {
-                self.waiting.push_back(Job::Action { name, arguments });
+            Command::Action { name, arguments, attached } => {
+                self.waiting.push_back(Job::Action { name, arguments, attached });
             }
             Command::Resume(answer) => self.waiting.push_back(Job::Resume(answer)),
             Command::Steer(message) if self.running.is_some() => link.post(message),
@@ -96,11 +96,19 @@ async fn run(turn: &Turn, job: Job) -> Outcome {
     match job {
         Job::Prompt(prompt) => turn.run(prompt).await,
         Job::Resume(answer) => turn.resume(answer).await,
-        Job::Action { name, arguments } => {
+        Job::Action { name, arguments, attached } => {
             let spent_before = turn.agent.status().usage;
             let outcome = match act(turn, &name, arguments.trim()).await {
-                Ok(Some(prompt)) => return turn.run(prompt).await,
-                Ok(None) => Outcome::default(),
+                Ok(Some(mut prompt)) => {
+                    prompt.text += &attached.text;
+                    prompt.images.extend(attached.images);
+                    return turn.run(prompt).await;
+                }
+                Ok(None) if attached == UserMessage::default() => Outcome::default(),
+                Ok(None) => {
+                    turn.agent.warn(format!("/{name} takes no piped input or image"));
+                    Outcome::default()
+                }
                 Err(error) => Outcome::failed(&error),
             };
             Outcome { usage: turn.agent.status().usage.since(spent_before), ..outcome }

@@ -190,7 +190,7 @@ impl Connection {
 
     async fn compact(&mut self) -> Result<()> {
         let (conversation, endpoint) = self.prepare_job(ModelChoice::default()).await?;
-        let command = Command::Action { name: "compact".into(), arguments: String::new() };
+        let command = Command::action("compact");
         conversation.submit(Job { command, kind: JobKind::Compaction, endpoint })
     }
 }

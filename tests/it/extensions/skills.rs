@@ -190,6 +190,28 @@ fn commands_take_arguments() {
     assert_eq!(prompt_for(&world, "/git:pr 7 \"my base\""), "PR 7 to my base for $100");
     assert_eq!(prompt_for(&world, "/zero a b"), "a then b, a");
     assert_eq!(prompt_for(&world, "/plain this"), "Explain.\n\nARGUMENTS: this");
+    world.write(".claude/commands/cheap.md", "Review $1 for $0.50.");
+    assert_eq!(prompt_for(&world, "/cheap a"), "Review a for $0.50.");
+    assert_eq!(prompt_for(&world, "/cheap a fast"), "Review a for $0.50.\n\nARGUMENTS: a fast");
+}
+
+#[test]
+fn piped_input_and_images_follow_a_commands_prompt() {
+    let (world, provider) = (World::new(), Provider::replying([Reply::text("ok")]));
+    world.write(".claude/commands/review.md", "Review `$ARGUMENTS`.");
+    world.write("a.png", b"\x89PNG\r\n\x1a\n");
+    let diff = std::fs::File::open(world.write("diff", "+ new")).unwrap();
+    let arguments = ["run", "--image", "a.png", "/review 12"];
+    Finished::of(world.agent(&provider).args(arguments).stdin(diff)).expect_code(0);
+    let sent = &provider.last_request().messages()[1]["content"].clone();
+    assert_eq!(sent[0]["text"], "Review `12`.\n\n<stdin>\n+ new\n</stdin>");
+    assert_eq!(sent[1]["type"], "image_url");
+}
+
+#[test]
+fn a_slash_commands_report_is_the_result() {
+    let run = World::new().run(&Provider::replying([]), &["run", "-f", "json", "/skills"]);
+    assert_has(run.json()["result"].as_str().unwrap(), "There are no skills");
 }
 
 #[test]

@@ -46,7 +46,9 @@ impl Job {
     fn text(&self) -> String {
         match &self.command {
             Command::Prompt(prompt) => prompt.text.clone(),
-            Command::Action { name, arguments } => format!("/{name} {arguments}").trim_end().into(),
+            Command::Action { name, arguments, .. } => {
+                format!("/{name} {arguments}").trim_end().into()
+            }
             _ => String::new(),
         }
     }
