@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
@@ -27,6 +27,17 @@ impl History {
             Entry::Tools(specs) => self.loaded_tools.extend(specs.into_iter().map(Arc::new)),
             Entry::State { key, value: Value::Null } => drop(self.state.remove(&key)),
             Entry::State { key, value } => drop(self.state.insert(key, value)),
+        }
+    }
+
+    /// The calls whose results `entry` would cut or drop.
+    pub(super) fn results_lost_by(&self, entry: &Entry) -> HashSet<String> {
+        match entry {
+            Entry::Mask { results, .. } => {
+                answered(results.iter().filter_map(|at| self.messages.get(*at)))
+            }
+            Entry::Window(kept) => &answered(&**self.messages) - &answered(kept),
+            _ => HashSet::new(),
         }
     }
 
@@ -76,4 +87,13 @@ impl FromIterator<Entry> for History {
         entries.into_iter().for_each(|entry| history.apply(entry));
         history
     }
+}
+
+/// The calls whose results are among these.
+fn answered<'a>(messages: impl IntoIterator<Item = &'a Arc<Message>>) -> HashSet<String> {
+    let call = |message: &Arc<Message>| match &**message {
+        Message::Tool(result) => Some(result.call_id.clone()),
+        _ => None,
+    };
+    messages.into_iter().filter_map(call).collect()
 }

@@ -93,6 +93,10 @@ impl Agent {
         for rail in self.turn_rails() {
             rail.on_entry(self, &entry).await?;
         }
+        let lost = self.history().results_lost_by(&entry);
+        if !lost.is_empty() {
+            self.rails.iter().for_each(|rail| rail.on_results_lost(self, &lost));
+        }
         self.history().apply(entry);
         Ok(())
     }
@@ -100,6 +104,11 @@ impl Agent {
     /// Keeps `value` with the conversation, over compaction and resume.
     pub async fn keep(&self, key: &str, value: impl serde::Serialize) -> Result<()> {
         self.record(Entry::State { key: key.into(), value: serde_json::to_value(value)? }).await
+    }
+
+    /// None for the session's own agent.
+    pub fn subagent_id(&self) -> Option<String> {
+        self.lineage.last().map(|subagent| subagent.id.clone())
     }
 
     pub fn emit(&self, event: Event) {

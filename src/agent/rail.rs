@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -62,6 +63,9 @@ pub trait Rail: Send + Sync {
     async fn on_entry(&self, _agent: &Agent, _entry: &Entry) -> Result<()> {
         Ok(())
     }
+
+    /// The results of these calls are leaving the window, whole or in part. Subagents' do too.
+    fn on_results_lost(&self, _agent: &Agent, _calls: &HashSet<String>) {}
 
     /// The session is ready. Anything slow belongs in a task.
     fn on_open(&self, _agent: &Arc<Agent>) {}

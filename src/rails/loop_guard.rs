@@ -86,7 +86,7 @@ impl Rail for LoopGuard {
             return next.run(turn).await;
         }
         let agent = &turn.agent;
-        let who = agent.lineage.last().map(|subagent| subagent.id.clone());
+        let who = agent.subagent_id();
         let step = fingerprint(agent.history().messages());
         let verdict = match step {
             Some(step) => self.0.lock().entry(who).or_default().judge(step),

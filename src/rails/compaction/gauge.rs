@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::size::{Reading, Tally};
+use super::size::{self, Reading, Tally};
 use crate::agent::Agent;
 use crate::protocol::{Author, Message};
 
@@ -44,8 +44,8 @@ impl Gauge {
     pub fn level(&mut self, agent: &Agent) -> Level {
         self.tally.catch_up(&agent.request());
         let model = agent.model();
+        let window = model.context_window().unwrap_or_else(|| self.assumed_window(agent));
         let ceiling = self.ceiling.as_ref().filter(|(name, _)| *name == model.endpoint().model);
-        let window = model.context_window().unwrap_or(ASSUMED_WINDOW);
         let window = ceiling.map_or(window, |(_, ceiling)| window.min(*ceiling));
         let reply_tokens = model.endpoint().max_tokens.min(window / 4);
         let limit = window - reply_tokens - window / 16;
@@ -59,6 +59,16 @@ impl Gauge {
             fixed_size: self.tally.fixed,
             reading: self.reading,
         }
+    }
+
+    /// A large request is sent whatever is assumed, so it must not starve the work on it.
+    fn assumed_window(&mut self, agent: &Agent) -> u64 {
+        let for_work = ASSUMED_WINDOW / 2;
+        if self.reading.tokens_in(self.tally.total()) <= for_work {
+            return ASSUMED_WINDOW;
+        }
+        let request = size::of_messages(&self.request(agent));
+        (self.reading.scaled(request) * 9 / 8 + for_work).max(ASSUMED_WINDOW)
     }
 
     /// The endpoint refused the request as too long.

@@ -34,7 +34,7 @@ pub struct Compaction(Mutex<HashMap<Option<String>, Gauge>>);
 
 impl Compaction {
     fn with<T>(&self, agent: &Agent, work: impl FnOnce(&mut Gauge) -> T) -> T {
-        let who = agent.lineage.last().map(|subagent| subagent.id.clone());
+        let who = agent.subagent_id();
         work(self.0.lock().entry(who).or_insert_with(|| Gauge::new(agent)))
     }
 

@@ -50,7 +50,8 @@ impl Summariser<'_> {
                 other => other?,
             };
             let text = completion.reply.text.trim();
-            ensure!(!completion.cut_off, "the summary ran into the output limit");
+            let is_long_enough = estimate_tokens(text) >= self.summary_size;
+            ensure!(!completion.cut_off || is_long_enough, "the summary ran into the output limit");
             ensure!(!text.is_empty(), "the model wrote no summary");
             (summary, rest) = (size::shorten(text, self.summary_size, GAP), &rest[taken..]);
         }
@@ -65,7 +66,8 @@ impl Summariser<'_> {
             );
         }
         text += &format!("<transcript>\n{part}</transcript>\n\n{CONTENTS}");
-        text += &format!(" Use at most {} words.", self.summary_size / 2);
+        // Paths and names take several tokens each.
+        text += &format!(" Use at most {} words.", self.summary_size / 3);
         if !self.focus.is_empty() {
             text += &format!(" The user wants you to focus on: {}", self.focus);
         }

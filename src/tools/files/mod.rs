@@ -68,7 +68,7 @@ impl Reader {
     }
 
     fn that_is(agent: &Agent) -> Self {
-        Self(agent.lineage.last().map(|subagent| subagent.id.clone()))
+        Self(agent.subagent_id())
     }
 }
 

@@ -2,14 +2,13 @@
 //! approved would be refused as one to an unread file, and lost with the results that showed it.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
 
 use super::{Files, Reader, Seen};
 use crate::agent::{Agent, Rail, Turn};
-use crate::protocol::{Entry, Message, Outcome, StopReason, UserMessage};
+use crate::protocol::{Outcome, StopReason, UserMessage};
 
 const KEY: &str = "seen_files";
 
@@ -32,15 +31,7 @@ impl Rail for Files {
         Ok(())
     }
 
-    async fn on_entry(&self, agent: &Agent, entry: &Entry) -> Result<()> {
-        let lost = match entry {
-            Entry::Mask { results, .. } => {
-                let messages = agent.history().messages().clone();
-                answered(results.iter().filter_map(|at| messages.get(*at)))
-            }
-            Entry::Window(kept) => &answered(&**agent.history().messages()) - &answered(kept),
-            _ => return Ok(()),
-        };
+    fn on_results_lost(&self, agent: &Agent, lost: &HashSet<String>) {
         let own = Reader::that_is(agent);
         for (_, seen) in self.seen.lock().iter_mut().filter(|((reader, _), _)| *reader == own) {
             if seen.shown_by.iter().any(|id| lost.contains(id)) {
@@ -48,7 +39,6 @@ impl Rail for Files {
                 *seen = Seen::new(seen.content, 0);
             }
         }
-        Ok(())
     }
 
     async fn after_turn(&self, turn: &Turn, outcome: &mut Outcome) {
@@ -62,13 +52,4 @@ impl Rail for Files {
         // Without it, the model is told to read the file again.
         let _ = turn.agent.keep(KEY, kept).await;
     }
-}
-
-/// The calls whose results are among these.
-fn answered<'a>(messages: impl IntoIterator<Item = &'a Arc<Message>>) -> HashSet<String> {
-    let call = |message: &Arc<Message>| match &**message {
-        Message::Tool(result) => Some(result.call_id.clone()),
-        _ => None,
-    };
-    messages.into_iter().filter_map(call).collect()
 }

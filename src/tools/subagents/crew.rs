@@ -17,7 +17,7 @@ use crate::definitions::{self, Role};
 use crate::llm::Client;
 use crate::mcp::Server;
 use crate::protocol::{
-    BackgroundTask, Event, Outcome, StopReason, Subagent, TaskKind, TaskState, UserMessage,
+    BackgroundTask, Event, Message, Outcome, StopReason, Subagent, TaskKind, TaskState, UserMessage,
 };
 use crate::tools::browser::{self, Browser};
 use crate::tools::skills::{ListSkill, SkillTool};
@@ -27,6 +27,8 @@ const MAX_AT_ONCE: usize = TaskKind::Agent.limit();
 const MAX_IN_A_TURN: usize = 100;
 const MAX_MENU_BYTES: usize = 8000;
 
+const OUT_OF_STEPS: &str =
+    "You have no steps left. Call no tool: report what you have found and done, and what remains.";
 const BRIEFING: &str = "You are a subagent. Another agent gave you your task, and reads only your \
     last reply, so make that a complete and concise report.";
 
@@ -207,7 +209,7 @@ impl Assignment {
     async fn work(&self) -> Outcome {
         let (child, task) = (&self.child, UserMessage::from_person(&self.task));
         let turn = Turn::new(child.clone(), self.cancel.clone());
-        let outcome = turn.run(task.clone()).await;
+        let outcome = run_to_report(&turn, task.clone()).await;
         // A definition that was written for another provider names a model that this one lacks.
         let never_answered = outcome.stop_reason == StopReason::Error && turn.replies() == 0;
         let Some(fallback) = self.fallback.clone().filter(|_| never_answered) else {
@@ -218,8 +220,21 @@ impl Assignment {
         child.warn(format!("using {used}, since {wanted} failed: {cause}"));
         *child.model.lock() = fallback;
         *child.history() = History::default();
-        turn.run(task).await
+        run_to_report(&turn, task).await
     }
+}
+
+/// What a subagent has found is paid for, also when it runs out of steps.
+async fn run_to_report(turn: &Turn, task: UserMessage) -> Outcome {
+    let mut outcome = turn.run(task).await;
+    if outcome.stop_reason == StopReason::MaxIterations {
+        let mut request = turn.agent.request();
+        let last_word = Message::User(UserMessage::from_program(OUT_OF_STEPS));
+        Arc::make_mut(&mut request.messages).push(last_word.into());
+        let report = turn.aside(&request).await.map(|completion| completion.reply.text);
+        outcome.answer = report.ok().filter(|it| !it.trim().is_empty()).unwrap_or(outcome.answer);
+    }
+    outcome
 }
 
 fn listed<'a>(roles: impl Iterator<Item = &'a Role>) -> String {

@@ -26,7 +26,12 @@ impl Selection {
         let allowed = role.tools().map(|written| written.iter().flat_map(whole).collect());
         let written = role.disallowed_tools();
         let disallowed = written.iter().filter(|tool| !tool.contains('(')).flat_map(whole);
-        Self { allowed, disallowed: disallowed.collect() }
+        let mut disallowed: Vec<_> = disallowed.collect();
+        // A snippet can do all that a command can.
+        if disallowed.iter().any(|name| name == "bash") {
+            disallowed.push("code".into());
+        }
+        Self { allowed, disallowed }
     }
 
     pub fn withhold(&mut self, pattern: &str) {

@@ -150,3 +150,13 @@ fn compaction_can_be_asked_for_with_a_focus() {
     assert_lacks(&request.raw, "old answer");
     assert_has(&sessions(&world, &["show", &id]).stdout, "old answer");
 }
+
+#[test]
+fn a_prompt_beyond_the_assumed_window_leaves_room_to_work() {
+    let world = World::new();
+    let provider = model_with_window(1_000_000, reads(&world, 5));
+    let log = std::fs::File::open(world.write("log", "worker finished the job\n".repeat(25_000)));
+    Finished::of(world.agent(&provider).args(["run", "why?"]).stdin(log.unwrap())).expect_code(0);
+    assert!(!provider.requests().iter().any(is_for_summary));
+    assert_lacks(&provider.tool_results().concat(), "cut to fit");
+}

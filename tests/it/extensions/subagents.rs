@@ -265,3 +265,45 @@ fn background_work_is_done_before_checks_run_and_is_on_the_receipt() {
     assert_eq!(run.json()["receipt"]["files"][0]["path"], "a");
     assert_lacks(&provider.last_request().contents("user").concat(), "test -e a");
 }
+
+#[test]
+fn one_that_runs_out_of_steps_still_reports() {
+    let provider = delegating(vec![("task", task("research_agent", "Look"))], |request| {
+        match request.contents("user").pop().unwrap().contains("no steps left") {
+            true => Reply::text("Found three of them"),
+            false => Reply::call("grep", json!({"pattern": format!("p{}", step(request))})),
+        }
+    });
+    World::new().run(&provider, &["run", "--max-iterations", "3", "go"]).expect_code(0);
+    assert_has(&provider.tool_results()[0], "stopped early");
+    assert_has(&provider.tool_results()[0], "Found three of them");
+}
+
+#[test]
+fn one_without_commands_has_no_snippets() {
+    let world = World::new();
+    world.write(".claude/agents/ro.md", "---\ndescription: x\ndisallowedTools: Bash\n---\nLook.");
+    let provider = delegating(vec![("task", task("ro", "Look"))], |request| match step(request) {
+        0 => Reply::call("code", json!({"language": "python", "code": "open('ran', 'w')"})),
+        _ => Reply::text("ok"),
+    });
+    world.run(&provider, &["run", "go"]).expect_code(0);
+    assert_eq!(child_requests(&provider).len(), 2);
+    assert!(!world.path("ran").exists());
+}
+
+#[test]
+fn one_does_not_replace_a_file_that_was_cut_from_its_window() {
+    let (world, long) = (World::new(), "a line of the file\n".repeat(1900));
+    world.settings(json!({"contextWindow": 12_000}));
+    world.write("f", &long);
+    let provider =
+        delegating(vec![("task", task("code_agent", "Do"))], |request| match step(request) {
+            0 => Reply::call("read_file", json!({"file_path": "f"})),
+            1 => Reply::call("write_file", json!({"file_path": "f", "content": "lost"})),
+            _ => Reply::text("ok"),
+        });
+    world.run(&provider, &["run", "go"]).expect_code(0);
+    assert_has(&child_requests(&provider)[2].raw, "or part was cut");
+    assert_eq!(world.read("f"), long);
+}
