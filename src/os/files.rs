@@ -85,9 +85,11 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
 
 /// Options under which a new file is readable by the user alone.
 pub fn private_options() -> OpenOptions {
-    #[cfg_attr(windows, expect(unused_mut))]
     let mut options = OpenOptions::new();
     #[cfg(unix)]
     options.mode(0o600);
+    // Windows cannot lock a file that is open only for appending.
+    #[cfg(windows)]
+    options.read(true);
     options
 }

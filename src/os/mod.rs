@@ -1,6 +1,7 @@
 //! Everything that differs between operating systems.
 
 pub mod files;
+pub mod lock;
 pub mod metadata;
 pub mod process;
 pub mod sandbox;
