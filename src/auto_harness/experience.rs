@@ -132,7 +132,7 @@ pub fn record(settings: &Settings, experiences: &[Experience]) -> Result<()> {
     let append = || {
         create_private_folder(&settings.experience_dir)?;
         let mut open = private_options().create(true).append(true).open(&file)?;
-        open.lock()?;
+        crate::os::lock::take(&open)?;
         // A line that a crash has cut short must not take the next one with it.
         let is_cut = std::fs::read(&file)?.last().is_some_and(|byte| *byte != b'\n');
         let mut lines = String::from(if is_cut { "\n" } else { "" });

@@ -19,7 +19,8 @@ use super::scan::Scan;
 use super::state::{Change, State};
 use super::timeline::{Mark, Timeline};
 use super::tree::Tree;
-use crate::os::files::write_private;
+use crate::os::files::{private_options, write_private};
+use crate::os::lock;
 use crate::os::metadata::{self, MILLISECOND, Moment};
 
 /// How often a turn shows that its commands are still running.
@@ -57,7 +58,7 @@ impl Ledger {
         let lease = snapshots.lease()?;
         // Locked before it has its name, or it could be taken for that of a dead turn.
         let draft = tempfile::NamedTempFile::new_in(&snapshots.folder)?;
-        draft.as_file().lock()?;
+        lock::take(draft.as_file())?;
         let log = draft.persist(snapshots.file(name, "log"))?;
         let mut ledger = Self::over(snapshots, name.clone(), log, lease);
         ledger.lookout = lookout.clone();
@@ -69,8 +70,8 @@ impl Ledger {
     /// None if the turn is still running, or someone else has finished it.
     pub fn of_dead_turn(snapshots: &Snapshots, name: Name) -> Result<Option<Self>> {
         let path = snapshots.file(&name, "log");
-        let log = File::options().append(true).open(&path).ok();
-        let Some(log) = log.filter(|log| log.try_lock().is_ok() && path.exists()) else {
+        let log = private_options().append(true).open(&path).ok();
+        let Some(log) = log.filter(|log| lock::try_take(log).is_ok() && path.exists()) else {
             return Ok(None);
         };
         let died = metadata::moment(log.metadata()?.modified()?) + AFTERLIFE;

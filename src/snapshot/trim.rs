@@ -10,9 +10,10 @@ use super::record::Record;
 use super::state::Id;
 use super::tree::Tree;
 use super::{Snapshots, log};
-use crate::os::files::private_options;
+use crate::os::{self, files::private_options};
 
 const BLOCK: u64 = 4096;
+const TALLY: &str = "tally";
 
 pub fn on_disk(bytes: u64) -> u64 {
     bytes.div_ceil(BLOCK).max(1) * BLOCK
@@ -38,7 +39,7 @@ impl Snapshots {
     /// It grows by a byte for each block stored. So processes add to it without a lock, and one
     /// `stat` tells whether there is any need to count properly.
     fn tally(&self) -> io::Result<File> {
-        private_options().create(true).append(true).open(self.folder.with_file_name("tally"))
+        private_options().create(true).append(true).open(self.folder.with_file_name(TALLY))
     }
 
     pub(super) fn count_growth(&self, bytes: u64) -> io::Result<()> {
@@ -50,9 +51,12 @@ impl Snapshots {
         let Ok(tally) = self.tally() else { return };
         let blocks = || tally.metadata().map_or(0, |tally| tally.len());
         let before = blocks();
-        if before * BLOCK > self.cap && tally.try_lock().is_ok() {
+        if before * BLOCK > self.cap && os::lock::try_take(&tally).is_ok() {
             let used = self.drop_oldest(self.cap / 10 * 9);
-            let _ = tally.set_len(used / BLOCK + blocks().saturating_sub(before));
+            let length = used / BLOCK + blocks().saturating_sub(before);
+            // Windows cannot shorten a file that was opened for appending.
+            let reopened = File::options().write(true).open(self.folder.with_file_name(TALLY));
+            let _ = reopened.and_then(|tally| tally.set_len(length));
         }
     }
 

@@ -6,7 +6,7 @@ use std::fs::{File, TryLockError};
 use anyhow::{Context, Error, Result};
 
 pub fn take(file: &File, id: &str) -> Result<()> {
-    match file.try_lock() {
+    match crate::os::lock::try_take(file) {
         Err(TryLockError::WouldBlock) => Err(held_elsewhere(id)),
         other => other.with_context(|| format!("cannot lock conversation {id}")),
     }
