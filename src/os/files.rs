@@ -12,8 +12,28 @@ pub const MAX_PATH_BYTES: usize = 4096;
 
 /// The place that opening `path` would reach, with symlinks and `..` resolved, whether or not
 /// anything is there yet.
+#[cfg(unix)]
 pub fn real_path(path: &Path) -> PathBuf {
     dunce::canonicalize(path).unwrap_or_else(|_| resolve_by_hand(path, &mut 0))
+}
+
+/// As on Unix, and with the part that exists spelt as it is on disk, so that paths can be compared.
+#[cfg(windows)]
+pub fn real_path(path: &Path) -> PathBuf {
+    // Windows drops `..`, and dots at a name's end, before it looks at the disk.
+    let opened = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let respelt = |path: &Path, known: &Path| {
+        let mut real = known.canonicalize().ok()?;
+        real.extend(path.strip_prefix(known).ok()?);
+        Some(real)
+    };
+    let real = path.canonicalize().unwrap_or_else(|_| {
+        let path = resolve_by_hand(&opened(path), &mut 0);
+        path.ancestors().find_map(|known| respelt(&path, known)).unwrap_or(path)
+    });
+    // Unlike `dunce`, also for a long path, which would otherwise seem to be outside its folder.
+    let plain = real.to_str().and_then(|text| text.strip_prefix(r"\\?\")).map(PathBuf::from);
+    plain.filter(|plain| opened(plain) == *plain).unwrap_or(real)
 }
 
 fn resolve_by_hand(path: &Path, links: &mut usize) -> PathBuf {
@@ -39,8 +59,18 @@ fn resolve_by_hand(path: &Path, links: &mut usize) -> PathBuf {
 /// Replaces or creates the file that `path` leads to, keeping its mode and owner.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let path = real_path(path);
+    // After a colon comes a stream of the file, and `a::$DATA` is `a` itself.
+    #[cfg(windows)]
+    if path.iter().skip(1).any(|name| name.as_encoded_bytes().contains(&b':')) {
+        return Err(io::ErrorKind::InvalidFilename.into());
+    }
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
     fs::create_dir_all(folder)?;
+    // `tempfile` can rename past 260 characters only in the form that `canonicalize` gives.
+    #[cfg(windows)]
+    let folder = &folder.canonicalize()?;
+    #[cfg(windows)]
+    let path = folder.join(path.file_name().unwrap_or_default());
     let old = path.metadata().ok();
     #[cfg_attr(not(unix), expect(unused_mut))]
     let mut builder = tempfile::Builder::new();

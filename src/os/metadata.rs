@@ -73,7 +73,10 @@ pub fn stamp(metadata: &Metadata) -> u64 {
 pub fn mode(metadata: &Metadata) -> u32 {
     cfg_select! {
         unix => metadata.mode() & 0o7777,
-        _ => if metadata.permissions().readonly() { 0o555 } else { 0o755 },
+        _ => {
+            let usual = if metadata.is_dir() { 0o755 } else { 0o644 };
+            if metadata.permissions().readonly() { usual & !0o200 } else { usual }
+        }
     }
 }
 

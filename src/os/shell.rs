@@ -1,4 +1,5 @@
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 
@@ -39,6 +40,12 @@ impl Shell {
             which::which("bash").unwrap_or("/bin/sh".into())
         };
         Self { program }
+    }
+
+    /// Whether the shell that `find` gives has Bash's grammar.
+    pub fn usual_is_posix() -> bool {
+        static IS_BASH: LazyLock<bool> = LazyLock::new(|| Shell::find().name() == "bash");
+        cfg!(unix) || *IS_BASH
     }
 
     pub fn named(name: &str) -> Result<Self> {

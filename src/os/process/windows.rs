@@ -1,11 +1,13 @@
 //! Each command runs in a job object, which Windows ends when the agent's handle to it closes.
 
 use std::os::windows::io::OwnedHandle;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
-use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
+use process_wrap::tokio::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 
 use super::{Launch, Streams};
 use crate::os::sandbox::Route;
@@ -39,17 +41,16 @@ impl Launcher {
     pub async fn spawn(&self, launch: Launch) -> Result<Child> {
         ensure!(launch.sandbox.is_none(), "there is no sandbox on Windows");
         let (output, its_output) = std::io::pipe()?;
-        // This finds `npx.cmd` for `npx`, which Windows itself does not.
-        let program = which::which(&launch.program).map_or(launch.program.clone(), Into::into);
-        let mut command = Command::new(program);
-        command.args(launch.arguments).current_dir(launch.cwd);
-        command.env_clear().envs(super::environment_without(&self.secrets));
-        command.envs(launch.environment).stdout(its_output.try_clone()?);
+        let mut command = command_for(&launch, &self.secrets);
+        command.stdout(its_output.try_clone()?);
         match launch.streams {
             Streams::Merged => command.stdin(Stdio::null()).stderr(its_output),
             Streams::Separate => command.stdin(Stdio::piped()).stderr(Stdio::piped()),
         };
-        let spawned = CommandWrap::from(command).wrap(KillOnDrop).wrap(JobObject).spawn();
+        let mut command = CommandWrap::from(command);
+        // A hidden console of its own keeps it off the user's screen and keys.
+        let spawned =
+            command.wrap(CreationFlags(CREATE_NO_WINDOW)).wrap(KillOnDrop).wrap(JobObject).spawn();
         let mut child =
             spawned.with_context(|| format!("cannot start {}", launch.program.display()))?;
         Ok(Child {
@@ -59,6 +60,33 @@ impl Launcher {
             process: Process(child),
         })
     }
+}
+
+fn command_for(launch: &Launch, secrets: &Secrets) -> Command {
+    let own_path = launch.environment.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+    let path = own_path.map(|(_, path)| path.into()).or_else(|| std::env::var_os("PATH"));
+    // This finds `npx.cmd` for `npx`, which Windows itself does not.
+    let found = which::which_in(&launch.program, path, &launch.cwd);
+    let program = found.unwrap_or_else(|_| PathBuf::from(&launch.program));
+    let name = program.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    let mut command = Command::new(&program);
+    command.current_dir(&launch.cwd).env_clear().envs(super::environment_without(secrets));
+    command.envs(launch.environment.iter().cloned());
+    match (name.as_str(), launch.arguments.as_slice()) {
+        // cmd knows no `\"`. With `/S` it takes off the outer quotes and leaves the rest.
+        ("cmd", [flag, line]) if flag == "/C" => command.raw_arg(format!("/S /C \"{line}\"")),
+        // In an argument, Git Bash would halve backslashes and drop all past 8 KiB.
+        ("bash" | "sh", [flag, line]) if flag == "-c" && is_msys(&program) => command
+            .args(["-c", r#"eval "unset AGENT_COMMAND; $AGENT_COMMAND""#])
+            .env("AGENT_COMMAND", line),
+        (_, arguments) => command.args(arguments),
+    };
+    command
+}
+
+/// Git Bash is. WSL's is not, and would not be given our variables.
+fn is_msys(shell: &Path) -> bool {
+    ["msys-2.0.dll", "../usr/bin/msys-2.0.dll"].iter().any(|dll| shell.with_file_name(dll).exists())
 }
 
 impl Process {
