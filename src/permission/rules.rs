@@ -10,6 +10,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use super::shell::{Command, Nature, Script};
 use crate::config::Places;
 use crate::os::files::real_path;
+use crate::os::paths::{self, IGNORES_CASE};
 use crate::protocol::our_tool_name;
 
 pub const SHELL: &str = "bash";
@@ -145,6 +146,7 @@ struct PathPattern {
 impl PathPattern {
     /// As in an ignore file, a name with no slash is found at any depth.
     fn new(pattern: &str, places: &Places) -> Result<Self> {
+        let pattern = &*paths::with_slashes(pattern);
         let is_name = !pattern.contains('/') && !matches!(pattern, "." | ".." | "~");
         let pattern = if is_name { format!("**/{pattern}") } else { pattern.into() };
         let wild = pattern.find(['*', '?', '[', '{']);
@@ -152,15 +154,17 @@ impl PathPattern {
         let (base, glob) = pattern.split_at(split);
         let base = match Path::new(base).strip_prefix("~") {
             Ok(rest) => places.home.join(rest),
-            Err(_) => places.project_root.join(base),
+            Err(_) => places.project_root.join(&*paths::native(base)),
         };
         let glob = Some(glob.trim_end_matches('/')).filter(|glob| !matches!(*glob, "" | "**"));
-        let glob = glob.map(|glob| GlobBuilder::new(glob).literal_separator(true).build());
+        let glob = glob.map(|glob| {
+            GlobBuilder::new(glob).literal_separator(true).case_insensitive(IGNORES_CASE).build()
+        });
         Ok(Self { base: real_path(&base), glob: glob.transpose()?.map(|g| g.compile_matcher()) })
     }
 
     fn matches(&self, path: &Path) -> bool {
-        let Ok(rest) = path.strip_prefix(&self.base) else { return false };
+        let Some(rest) = paths::below(path, &self.base) else { return false };
         self.glob.as_ref().is_none_or(|glob| rest.ancestors().any(|part| glob.is_match(part)))
     }
 }
