@@ -2,6 +2,8 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::os::paths::{native, with_slashes};
+
 const ROOT_MARKERS: [&str; 5] = [".git", "pyproject.toml", "package.json", "Cargo.toml", "go.mod"];
 
 /// The folders that a session works with. Nothing else asks the process for its directory.
@@ -44,7 +46,7 @@ impl Places {
     pub fn resolve(&self, written: &str) -> PathBuf {
         let path = match Path::new(written).strip_prefix("~") {
             Ok(rest) => self.home.join(rest),
-            Err(_) => self.cwd.join(written),
+            Err(_) => self.cwd.join(&*native(written)),
         };
         path.components().filter(|part| *part != Component::CurDir).collect()
     }
@@ -54,7 +56,7 @@ impl Places {
         match path.strip_prefix(&self.cwd) {
             Ok(rest) if rest.as_os_str().is_empty() => ".".into(),
             Ok(rest) if rest.starts_with("~") => format!("./{}", rest.display()),
-            Ok(rest) => rest.display().to_string(),
+            Ok(rest) => with_slashes(&rest.to_string_lossy()).into(),
             Err(_) => path.display().to_string(),
         }
     }

@@ -164,6 +164,6 @@ fn mode_lines(change: &Change) -> String {
 
 /// A name that holds a line break must not pass for lines of the diff.
 fn quoted(prefix: &str, path: &Path) -> String {
-    let name = format!("{prefix}{}", path.display());
+    let name = format!("{prefix}{}", crate::os::paths::with_slashes(&path.to_string_lossy()));
     if name.contains(|c: char| c.is_control() || c == '"') { format!("{name:?}") } else { name }
 }

@@ -44,7 +44,8 @@ impl Word {
     }
 
     pub fn path(&self, cwd: Option<&Path>) -> Option<PathBuf> {
-        let path = Path::new(&self.value);
+        let native = crate::os::paths::native(&self.value);
+        let path = Path::new(&*native);
         let base = if path.is_absolute() { Some(Path::new("")) } else { cwd };
         base.filter(|_| self.certainty != Certainty::Unknown).map(|base| base.join(path))
     }
