@@ -29,9 +29,10 @@ impl Args {
     /// makes an absolute pattern work, and keeps the walk small.
     fn split(&self, places: &Places) -> (PathBuf, String) {
         let base = places.resolve(self.path.as_deref().unwrap_or("."));
-        let plain = self.pattern.split(['*', '?', '[', '{']).next().unwrap_or_default();
+        let pattern = crate::os::paths::with_slashes(&self.pattern);
+        let plain = pattern.split(['*', '?', '[', '{']).next().unwrap_or_default();
         let Some(slash) = plain.rfind('/') else { return (base, self.pattern.clone()) };
-        let (folder, rest) = self.pattern.split_at(slash + 1);
+        let (folder, rest) = pattern.split_at(slash + 1);
         let root = Places { cwd: base, ..places.clone() }.resolve(folder);
         (root, format!("./{rest}"))
     }

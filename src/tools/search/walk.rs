@@ -46,6 +46,7 @@ pub struct Pattern {
 impl Pattern {
     pub fn new(pattern: &str) -> Result<Self> {
         check_length(pattern)?;
+        let pattern = &*crate::os::paths::with_slashes(pattern);
         let name = pattern.strip_prefix("**/").unwrap_or(pattern);
         let is_name_only = !name.contains('/');
         let pattern = if is_name_only { name } else { pattern.trim_start_matches("./") };
