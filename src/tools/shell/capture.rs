@@ -95,7 +95,7 @@ impl Capture {
 
 /// As a terminal would leave it: no colour codes, and only the last state of a progress bar.
 fn readable(bytes: &[u8]) -> String {
-    let text = String::from_utf8_lossy(bytes);
+    let text = crate::os::output::decode(bytes);
     let lines = text.split('\n').map(|line| {
         let line = line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
         // The stripper drops tabs along with the codes.
