@@ -16,6 +16,8 @@ impl Script {
             return Self { is_opaque: true, ..Self::default() };
         }
         let mut script = read(text, Some(cwd.into()), home);
+        // PowerShell would run the `rm` in `echo \; rm x`.
+        script.is_opaque |= !crate::os::shell::Shell::usual_is_posix();
         let mut layer = script.commands.clone();
         for _ in 0..MAX_CARRIERS {
             let carried: Vec<_> = layer.iter().flat_map(Command::carried).collect();
