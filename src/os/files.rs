@@ -68,7 +68,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     // `tempfile` can rename past 260 characters only in the form that `canonicalize` gives.
     #[cfg(windows)]
-    let folder = &folder.canonicalize()?;
+    let folder = &folder.canonicalize().unwrap_or_else(|_| folder.into());
     #[cfg(windows)]
     let path = folder.join(path.file_name().unwrap_or_default());
     let old = path.metadata().ok();

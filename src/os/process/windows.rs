@@ -3,6 +3,7 @@
 use std::os::windows::io::OwnedHandle;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use process_wrap::tokio::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
@@ -12,6 +13,9 @@ use windows_sys::Win32::System::Threading::CREATE_NO_WINDOW;
 use super::{Launch, Streams};
 use crate::os::sandbox::Route;
 use crate::text::Secrets;
+
+/// A program's console is in its job and ends just after it. It must not pass for a leftover.
+const CONSOLE_WAIT: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub struct Launcher {
@@ -91,7 +95,9 @@ fn is_msys(shell: &Path) -> bool {
 
 impl Process {
     pub async fn wait(&mut self) -> Result<i32> {
-        Ok(self.0.inner_mut().wait().await?.code().unwrap_or(1))
+        let status = self.0.inner_mut().wait().await?;
+        let _ = tokio::time::timeout(CONSOLE_WAIT, self.wait_for_all()).await;
+        Ok(status.code().unwrap_or(1))
     }
 
     pub async fn wait_for_all(&mut self) {
