@@ -3,6 +3,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::os::metadata::{Moment, existed_at};
+use crate::os::paths::{native, with_slashes};
 
 const ROOT_MARKERS: [&str; 5] = [".git", "pyproject.toml", "package.json", "Cargo.toml", "go.mod"];
 
@@ -57,7 +58,7 @@ impl Places {
     pub fn resolve(&self, written: &str) -> PathBuf {
         let path = match Path::new(written).strip_prefix("~") {
             Ok(rest) => self.home.join(rest),
-            Err(_) => self.cwd.join(written),
+            Err(_) => self.cwd.join(&*native(written)),
         };
         path.components().filter(|part| *part != Component::CurDir).collect()
     }
@@ -67,7 +68,7 @@ impl Places {
         match path.strip_prefix(&self.cwd) {
             Ok(rest) if rest.as_os_str().is_empty() => ".".into(),
             Ok(rest) if rest.starts_with("~") => format!("./{}", rest.display()),
-            Ok(rest) => rest.display().to_string(),
+            Ok(rest) => with_slashes(&rest.to_string_lossy()).into(),
             Err(_) => path.display().to_string(),
         }
     }
