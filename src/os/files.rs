@@ -56,7 +56,7 @@ fn resolve_by_hand(path: &Path, links: &mut usize) -> PathBuf {
     real
 }
 
-/// Replaces or creates the file that `path` leads to, keeping its mode and owner.
+/// Replaces or creates the file that `path` leads to, keeping its mode, owner and attributes.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let path = real_path(path);
     // After a colon comes a stream of the file, and `a::$DATA` is `a` itself.
@@ -82,6 +82,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut draft = builder.tempfile_in(folder)?;
     draft.write_all(bytes)?;
     if let Some(old) = old {
+        super::metadata::copy_extended_attributes(&path, draft.path());
         copy_attributes(&old, draft.as_file())?;
     }
     draft.as_file().sync_data()?;

@@ -118,3 +118,24 @@ pub fn name_from_bytes(bytes: &[u8]) -> OsString {
         _ => String::from_utf8_lossy(bytes).into_owned().into(),
     }
 }
+
+/// With the access list, which is one of them on Linux. Without it, the mode that is copied would
+/// give the file's group whatever the list gave anyone.
+#[cfg_attr(windows, expect(unused_variables))]
+pub fn copy_extended_attributes(from: &Path, to: &Path) {
+    #[cfg(unix)]
+    {
+        use rustix::fs::{XattrFlags, lgetxattr, llistxattr, lsetxattr};
+        const MAX_BYTES: usize = 64 << 10;
+        let mut names = Vec::with_capacity(MAX_BYTES);
+        let _ = llistxattr(from, rustix::buffer::spare_capacity(&mut names));
+        // The kernel drops this one when a file's content changes.
+        let is_lasting = |name: &&[u8]| !name.is_empty() && *name != b"security.capability";
+        for name in names.split(|byte| *byte == 0).filter(is_lasting) {
+            let mut value = Vec::with_capacity(MAX_BYTES);
+            if lgetxattr(from, name, rustix::buffer::spare_capacity(&mut value)).is_ok() {
+                let _ = lsetxattr(to, name, &value, XattrFlags::empty());
+            }
+        }
+    }
+}

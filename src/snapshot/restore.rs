@@ -224,6 +224,7 @@ fn write(path: &Path, found: &Seen, state: State, content: &[u8]) -> Result<()> 
         if found.state.exists() {
             draft.as_file().sync_data()?;
         }
+        metadata::copy_extended_attributes(path, draft.path());
         metadata::give_to_owner_of(&owner, draft.path());
         metadata::set_mode(draft.path(), mode)?;
         draft.into_temp_path()

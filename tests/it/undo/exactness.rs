@@ -185,3 +185,15 @@ fn the_mode_of_the_projects_own_folder_is_restored() {
     undo(&world);
     assert_eq!(world.project.metadata().unwrap().mode() & 0o777, 0o750);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_edit_and_its_undo_keep_extended_attributes() {
+    let world =
+        project(r#"echo 1 > a; python3 -c 'import os; os.setxattr("a", "user.tag", b"red")'"#);
+    let tag = || shell(&world, r#"python3 -c 'import os; print(os.getxattr("a", "user.tag"))'"#);
+    turn_with(&world, &[], [read("a"), edit("a", "1", "2")]);
+    assert_eq!((world.read("a").as_str(), tag().as_str()), ("2\n", "b'red'\n"));
+    undo(&world);
+    assert_eq!((world.read("a").as_str(), tag().as_str()), ("1\n", "b'red'\n"));
+}
