@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use crate::config::read_text;
-use crate::text::Secrets;
+use crate::config::{is_secret_name, read_text};
+use crate::text::{Secrets, is_among};
 
 const USUAL_NAMES: [&str; 4] = [".env", ".env.local", ".env.development", ".env.production"];
+/// These stand in many other files too.
+const COMMON_VALUES: &str = "development production localhost 127.0.0.1 disabled postgres";
 /// Shorter values are ports and switches.
 const SHORTEST_SECRET: usize = 8;
 
@@ -33,6 +35,9 @@ pub fn mask_env_values(text: &mut String, folder: &Path, may_see: impl Fn(&Path)
             let name = name.trim_start().trim_start_matches("export ");
             // As the file has it, and as `env` would print it.
             let unquoted = written.trim().trim_matches(['"', '\'']);
+            if is_among(unquoted, COMMON_VALUES) && !is_secret_name(name) {
+                continue;
+            }
             for value in [written.trim_end(), unquoted] {
                 let assignment = format!("{name}={value}");
                 if unquoted.len() >= SHORTEST_SECRET && text.contains(&assignment) {

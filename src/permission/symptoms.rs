@@ -13,7 +13,7 @@ const FILES: [&str; 9] = [
     "permission denied",
     "权限不够",
 ];
-const FORBIDDEN: [&str; 3] = ["operation not permitted", " eperm", "不允许的操作"];
+const FORBIDDEN: [&str; 3] = ["operation not permitted", "eperm", "不允许的操作"];
 const NETWORK: [&str; 17] = [
     "network is unreachable",
     "网络不可达",
@@ -37,7 +37,10 @@ const NETWORK: [&str; 17] = [
 /// A note for the model, if `output` looks like the sandbox's doing.
 pub fn likely_cause(output: &str, route: Route, has_network: bool) -> Option<String> {
     let output = output.to_lowercase();
-    let shows = |symptoms: &[&str]| symptoms.iter().any(|symptom| output.contains(symptom));
+    // `ModuleNotFoundError` holds `enotfound`.
+    let starts_a_word = |(at, _)| !output[..at].ends_with(|c: char| c.is_ascii_alphanumeric());
+    let shows =
+        |symptoms: &[&str]| symptoms.iter().any(|it| output.match_indices(it).any(starts_a_word));
     let network = match route {
         _ if has_network => "",
         Route::Landlock => "it has no network, not even loopback (the user can pass --network)",

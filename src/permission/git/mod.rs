@@ -16,6 +16,7 @@ use crate::config::read_text;
 use crate::os::files::real_path;
 use crate::os::process::{Launch, Launcher};
 use crate::os::sandbox::{Access, Policy, changed_at};
+use crate::permission::shell::Script;
 
 /// What counts in a git folder. `commondir` can point git at another folder's hooks and config.
 const CONTROLS: [&str; 4] = ["config", "config.worktree", "hooks", "commondir"];
@@ -122,10 +123,10 @@ impl Repositories {
             && !self.all.iter().any(was_missed)
     }
 
-    /// The policy for a command that runs `programs` and may change the project.
-    pub fn policy(&self, zones: &Zones, programs: &[&str], is_plain_git: bool) -> Policy {
-        let mut policy = zones.working_policy(programs);
-        if !is_plain_git {
+    /// The policy for a command that may change the project.
+    pub fn policy(&self, zones: &Zones, script: &Script) -> Policy {
+        let mut policy = zones.working_policy(&script.programs());
+        if !script.is_plain_git() {
             let places = self.all.iter().flat_map(Repository::everything);
             places.filter(|place| place.exists()).for_each(|place| policy.fence(real_path(&place)));
             return policy;
@@ -138,8 +139,9 @@ impl Repositories {
             }
         }
         // The rest is only watched: removing a work tree must be able to remove it.
-        let fixed =
-            self.git_folders().into_iter().flat_map(|f| ["config", "hooks"].map(|n| f.join(n)));
+        let names = if script.sets_up_branches() { &["hooks"][..] } else { &["config", "hooks"] };
+        let folders = self.git_folders();
+        let fixed = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
         let links = self.links().filter(|link| link.is_file());
         fixed.chain(links).for_each(|place| policy.fence(real_path(&place)));
         policy

@@ -123,6 +123,10 @@ pub fn discards_outside(command: &Command, is_outside: impl Fn(&Path) -> bool) -
     }
 }
 
+pub fn is_one_of(command: &Command, subcommands: &str) -> bool {
+    subcommand(command).first().is_some_and(|name| is_among(name, subcommands))
+}
+
 /// With its arguments. Empty unless the command is git.
 fn subcommand(command: &Command) -> Vec<&str> {
     let rest = split(command).map(|(_, rest)| rest).unwrap_or_default();

@@ -45,6 +45,12 @@ impl Script {
             && self.commands.iter().all(|part| git::is_plain(part) || part.only_reads())
     }
 
+    /// Whether it may note a branch's upstream in git's configuration, and sets nothing else there.
+    pub fn sets_up_branches(&self) -> bool {
+        let has = |names| self.commands.iter().any(|part| git::is_one_of(part, names));
+        has("checkout switch branch worktree") && !has("config remote submodule")
+    }
+
     /// Whether a part could fail without the exit code showing it.
     pub fn may_hide_failure(&self) -> bool {
         self.commands.len() > 1 && !self.only_reads()

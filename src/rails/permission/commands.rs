@@ -17,6 +17,9 @@ use crate::permission::{
 use crate::protocol::Mode;
 use crate::tools::shell::Jobs;
 
+/// The shell's code for a file that it may not run, which is never the sandbox's doing.
+const NOT_EXECUTABLE: i32 = 126;
+
 pub struct Commands {
     pub network: bool,
     zones: Arc<Zones>,
@@ -98,7 +101,7 @@ impl Commands {
         };
         let is_failure =
             output.exit_code.is_some_and(|code| code != 0) || run.script.may_hide_failure();
-        if run.terms.is_confined && is_failure {
+        if run.terms.is_confined && is_failure && output.exit_code != Some(NOT_EXECUTABLE) {
             let cause = likely_cause(&output.content, self.route(), self.network);
             output.content.extend(cause.map(|note| format!("\n{note}")));
         }
@@ -121,7 +124,7 @@ impl Commands {
         let (zones, agent, route) = (&*self.zones, &call.turn.agent, self.route());
         let repositories = call.turn.unless_cancelled(self.repositories()).await?;
         self.check_on_jobs(agent);
-        let policy = repositories.policy(zones, &run.script.programs(), run.script.is_plain_git());
+        let policy = repositories.policy(zones, &run.script);
         let policy = self.adjust(policy, run);
         let mut watch = Watch::start(zones, &repositories, policy.clone(), route);
         call.grant.sandbox = Some(policy);

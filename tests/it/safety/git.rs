@@ -206,3 +206,28 @@ fn a_package_does_not_discard_its_siblings_work_unasked() {
     assert_all_pass(&Run::of(&world, &[], &[own]));
     assert_eq!(std::fs::read_to_string(sibling).unwrap(), "mine\n");
 }
+
+#[test]
+fn a_branch_keeps_its_upstream_and_nothing_else_is_set() {
+    Machine::check_each(|machine| {
+        let world = World::new();
+        set_up(
+            &world,
+            &format!(
+                "mkdir ~/far; cd ~/far; {REPOSITORY}; git branch feat; git clone -q . $OLDPWD"
+            ),
+        );
+        let steps = [bash("git checkout -q feat && git branch -m mine")];
+        assert_all_pass(&machine.run(&world, &[], &steps));
+        assert_eq!(set_up(&world, "git rev-parse --abbrev-ref mine@{upstream}"), "origin/feat\n");
+        let config = world.read(".git/config");
+        let sneaking =
+            "git branch x && git log -1 --format='[core]%nfsmonitor=true' >> .git/config";
+        machine.run(
+            &world,
+            &[],
+            &[bash(sneaking), bash("git branch y && git config core.pager z")],
+        );
+        assert_eq!(world.read(".git/config"), config);
+    });
+}

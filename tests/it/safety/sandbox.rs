@@ -254,3 +254,15 @@ fn the_route_in_force_is_named() {
         assert_has(&Finished::of(machine.agent(&world, &provider).arg("doctor")).stdout, name);
     }
 }
+
+#[test]
+fn a_programs_own_errors_are_not_blamed_on_the_sandbox() {
+    let world = World::new();
+    world.write("s.sh", "true");
+    let run =
+        Run::of(&world, &[], &[python("import nosuch"), python("open('nosuch')"), bash("./s.sh")]);
+    for result in run.results {
+        assert_lacks(&result, "[exit code 0]");
+        assert_lacks(&result, NOTE);
+    }
+}

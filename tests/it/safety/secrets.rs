@@ -96,3 +96,12 @@ fn the_key_is_masked_and_the_mask_is_never_written_over_it() {
     assert_lacks(&(run.results.concat() + &world.read("seen")), KEY);
     assert!(world.path("notes.md").exists());
 }
+
+#[test]
+fn a_common_value_is_not_masked_in_other_files() {
+    let world = World::new();
+    world.write(".env", "NODE_ENV=development\nDB_PASSWORD=postgres\n");
+    world.write("start", "NODE_ENV=development DB_PASSWORD=postgres node .");
+    let run = Run::of(&world, &[], &[bash("cat start")]);
+    assert_has(&run.results[0], "NODE_ENV=development DB_PASSWORD=[secret] node");
+}
