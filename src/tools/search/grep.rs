@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
+use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use ignore::DirEntry;
@@ -22,6 +23,8 @@ const USUAL_LINES: usize = 250;
 const MAX_LINES: usize = 2000;
 const MAX_OFFSET: usize = 20_000;
 const MAX_COLUMNS: usize = 500;
+/// Shown before a match that lies deep in a line.
+const LEAD_BYTES: usize = 120;
 const MAX_BYTES: usize = 40 << 10;
 /// The most of one file that is ever in memory: a line, or for some searches the whole file.
 const MAX_HELD_BYTES: usize = 32 << 20;
@@ -114,8 +117,10 @@ fn grep(places: &Places, args: &Args, grant: &Grant, cancel: &CancellationToken)
     let glob = args.glob.as_deref().filter(|glob| !glob.is_empty());
     let excludes = glob.is_some_and(|glob| glob.starts_with('!'));
     let glob = glob.map(|glob| Pattern::new(glob.trim_start_matches('!'))).transpose()?;
+    // The last is for an absolute pattern.
+    let bases = [&*root, &places.cwd, Path::new("")];
     let is_wanted = |entry: &DirEntry| {
-        let fits = |glob: &Pattern| glob.matches(entry, &root) || glob.matches(entry, &places.cwd);
+        let fits = |glob: &Pattern| bases.iter().any(|base| glob.matches(entry, base));
         entry.file_type().is_some_and(|kind| kind.is_file())
             && glob.as_ref().is_none_or(|glob| fits(glob) != excludes)
             && !grant.withheld.as_ref().is_some_and(|is_withheld| is_withheld(entry.path()))
@@ -126,10 +131,17 @@ fn grep(places: &Places, args: &Args, grant: &Grant, cancel: &CancellationToken)
     let lines = first_lines(&walk, limit, cancel, || {
         let (mut searcher, matcher) = (args.searcher(), matcher.clone());
         move |entry: &DirEntry| {
-            let mut found =
-                Found { places, path: entry.path(), args, limit, lines: Vec::new(), count: 0 };
+            let mut found = Found {
+                places,
+                path: entry.path(),
+                args,
+                matcher: &matcher,
+                limit,
+                lines: Vec::new(),
+                count: 0,
+            };
             if is_wanted(entry) {
-                found.search(&mut searcher, &matcher);
+                found.search(&mut searcher);
             }
             found.lines
         }
@@ -163,6 +175,11 @@ impl Args {
         )
     }
 
+    fn may_match_beyond_ascii(&self) -> bool {
+        !self.pattern.is_ascii()
+            || [r"\p", r"\u", r"\x{"].iter().any(|it| self.pattern.contains(it))
+    }
+
     fn searcher(&self) -> Searcher {
         let is_content = self.output_mode == OutputMode::Content;
         let context = |side: Option<usize>| {
@@ -184,17 +201,18 @@ struct Found<'a> {
     places: &'a Places,
     path: &'a Path,
     args: &'a Args,
+    matcher: &'a RegexMatcher,
     limit: usize,
     lines: Vec<String>,
     count: usize,
 }
 
 impl Found<'_> {
-    fn search(&mut self, searcher: &mut Searcher, matcher: &RegexMatcher) {
-        let path = self.path;
+    fn search(&mut self, searcher: &mut Searcher) {
+        let (path, matcher) = (self.path, self.matcher);
         let is_small = || path.metadata().is_ok_and(|found| found.len() <= MAX_HELD_BYTES as u64);
         // Chinese in a GBK file is found only once the file is decoded. ASCII is the same in all.
-        let result = if !self.args.pattern.is_ascii() && is_small() {
+        let result = if self.args.may_match_beyond_ascii() && is_small() {
             std::fs::read(path).and_then(|bytes| match text::is_binary(&bytes) {
                 true => Ok(()),
                 false => searcher.search_slice(
@@ -223,10 +241,22 @@ impl Found<'_> {
         }
     }
 
+    /// A line's start, or else the part in which the match is.
+    fn excerpt(&self, line: &str) -> String {
+        let head = text::to_width(text::head(line, MAX_COLUMNS * 8), MAX_COLUMNS);
+        let found = (head.len() < line.len()).then(|| self.matcher.find(line.as_bytes()).ok()?);
+        match found.flatten().filter(|found| found.end() + '…'.len_utf8() > head.len()) {
+            Some(found) if found.start() > LEAD_BYTES => {
+                let from = &line[line.floor_char_boundary(found.start() - LEAD_BYTES)..];
+                format!("…{}", text::to_width(text::head(from, MAX_COLUMNS * 8), MAX_COLUMNS))
+            }
+            _ => head.into(),
+        }
+    }
+
     /// Returns whether more lines are wanted.
     fn add(&mut self, bytes: &[u8], number: Option<u64>, separator: char) -> bool {
-        let line = text::decode_source(&bytes[..bytes.len().min(MAX_COLUMNS * 8)]);
-        let line = text::to_width(line.trim_end_matches(['\r', '\n']), MAX_COLUMNS);
+        let line = self.excerpt(text::decode_source(bytes).trim_end_matches(['\r', '\n']));
         let number = number.map(|number| format!("{number}{separator}")).unwrap_or_default();
         self.lines.push(format!("{}{separator}{number}{line}", self.places.show(self.path)));
         self.lines.len() < self.limit

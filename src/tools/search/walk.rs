@@ -5,12 +5,13 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 use ignore::{DirEntry, WalkBuilder, WalkState};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Places;
+use crate::os::paths::with_slashes;
 use crate::tools::files::missing;
 
 const MAX_PATTERN_BYTES: usize = 32 << 10;
@@ -39,19 +40,29 @@ pub fn check_length(pattern: &str) -> Result<()> {
 
 /// Without a slash, a pattern matches the file's name at any depth, as in an ignore file.
 pub struct Pattern {
-    matcher: GlobMatcher,
+    matcher: GlobSet,
     is_name_only: bool,
 }
 
 impl Pattern {
-    pub fn new(pattern: &str) -> Result<Self> {
-        check_length(pattern)?;
-        let pattern = &*crate::os::paths::with_slashes(pattern);
-        let name = pattern.strip_prefix("**/").unwrap_or(pattern);
+    pub fn new(written: &str) -> Result<Self> {
+        check_length(written)?;
+        let mut pattern = with_slashes(written).into_owned();
+        if pattern.ends_with('/') {
+            pattern += "**";
+        }
+        let name = pattern.strip_prefix("**/").unwrap_or(&pattern);
         let is_name_only = !name.contains('/');
         let pattern = if is_name_only { name } else { pattern.trim_start_matches("./") };
-        let glob = GlobBuilder::new(pattern).literal_separator(true).build();
-        Ok(Self { matcher: glob.context("bad glob")?.compile_matcher(), is_name_only })
+        let build = |pattern: &str| GlobBuilder::new(pattern).literal_separator(true).build();
+        // Web frameworks name folders `[id]`, and models write lists without braces.
+        let other_readings = [
+            pattern.contains(']').then(|| pattern.replace('[', "[[]")),
+            pattern.contains(',').then(|| format!("{{{}}}", pattern.replace(", ", ","))),
+        ];
+        let others = other_readings.iter().flatten().filter_map(|other| build(other).ok());
+        let globs = others.chain([build(pattern).context("bad glob")?]);
+        Ok(Self { matcher: GlobSet::new(globs).context("bad glob")?, is_name_only })
     }
 
     pub fn matches(&self, entry: &DirEntry, root: &Path) -> bool {

@@ -108,3 +108,25 @@ fn mistakes_are_explained_and_fifos_are_passed_over() {
     assert_has(&results[1], "Did you mean: src");
     assert_eq!(results[2], "No matches.");
 }
+
+#[test]
+fn patterns_work_as_models_write_them() {
+    let world = project();
+    world.write("app/[id]/page.tsx", "route\n");
+    world.write("long.txt", format!("{}pin{}\n", "字".repeat(400), "字".repeat(400)));
+    let page = "app/[id]/page.tsx";
+    let globs = ["app/[id]/*.tsx", "**/[id]/page.tsx", "app/"];
+    assert_results(&world, "glob", &globs.map(|glob| (json!({"pattern": glob}), page)));
+
+    let files = |pattern: &str, glob: &str| json!({"pattern": pattern, "glob": glob, "output_mode": "files_with_matches"});
+    let both = "src/a.rs\nsrc/deep/b.py";
+    let cases = [
+        (files("needle", "src/"), both),
+        (files("needle", "*.rs,*.py"), both),
+        (files("needle", &format!("{}/src/**", world.project.display())), both),
+        (files("needle", "!src/"), ".github/ci.yml"),
+        (files(r"\p{Han}", "*.py"), "src/deep/b.py"),
+    ];
+    assert_results(&world, "grep", &cases);
+    assert_has(&world.results_of(&[("grep", json!({"pattern": "pin"}))])[0], "字pin字");
+}
