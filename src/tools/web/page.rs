@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use anyhow::{Result, ensure};
-use dom_query::{Document, NodeRef};
+use dom_query::{Document, NodeRef, Selection};
 use dom_smoothie::{Config, Readability, TextMode};
 use encoding_rs::Encoding;
 use url::Url;
@@ -18,6 +18,8 @@ const MAX_ELEMENTS_TO_WEIGH: usize = 20_000;
 const MAX_LINK_BYTES: usize = 16 << 20;
 /// In Markdown, each line repeats a mark for every list and quote around it.
 const MAX_INDENTS: usize = 4_000_000;
+
+const MAX_SPAN: usize = 12;
 
 pub struct Page {
     pub title: String,
@@ -61,12 +63,14 @@ impl Download {
                 link.set_attr("href", whole.as_str());
             }
         }
-        let whole = document.select_single("body").nodes().first().map(|body| body.md(None));
-        let whole = whole.unwrap_or_default().to_string();
-        // On an index or a reference page the "article" is a scrap, and the rest is the point.
-        let article =
-            article(document, address.map(Url::as_str)).filter(|a| a.len() * 4 >= whole.len());
-        Ok(Page { title, text: unescape_prose(&article.unwrap_or(whole)) })
+        keep_apart(&document);
+        let text = main_part(&document).unwrap_or_else(|| {
+            let whole = markdown(&document.select_single("body"));
+            // On an index or a reference page the "article" is a scrap, and the rest is the point.
+            let article = article(document, address.map(Url::as_str));
+            article.filter(|article| article.len() * 4 >= whole.len()).unwrap_or(whole)
+        });
+        Ok(Page { title, text: unescape_prose(&text) })
     }
 
     /// None if a copy for each link would be too much. The page's own `<base>` is then dropped too.
@@ -97,6 +101,37 @@ fn indents(root: NodeRef<'_>) -> usize {
         unseen.extend(node.children_it(false).map(|child| (child, within)));
     }
     total
+}
+
+/// The converter joins these to their neighbours with nothing between, so that 2³¹ would be 231.
+fn keep_apart(document: &Document) {
+    let mark = |selector, add: fn(&NodeRef<'_>, &NodeRef<'_>), text| {
+        for node in document.select(selector).nodes() {
+            add(node, &document.tree.new_text(text));
+        }
+    };
+    mark("pre br", |node, text| node.insert_after(text), "\n");
+    mark("pre div:not(:has(br, div))", |node, text| node.append_child(text), "\n");
+    mark("sup:not(:has(a))", |node, text| node.prepend_child(text), "^");
+    document.select("dt, dd").rename("p");
+    // A table whose rows differ in length is written as running text.
+    for cell in document.select("td[colspan], th[colspan]").nodes() {
+        let span = cell.attr("colspan").and_then(|span| span.parse().ok()).unwrap_or(1);
+        (1..MAX_SPAN.min(span)).for_each(|_| cell.insert_after(&document.tree.new_element("td")));
+    }
+    mark("td, th", |node, text| node.append_child(text), " ");
+}
+
+/// What the page itself calls its content. Guessing at that drops sections with names such as
+/// `pagination` and `comments`, which in documentation are the point.
+fn main_part(document: &Document) -> Option<String> {
+    let main = document.select("main, [role=main]").first();
+    main.select("nav").remove();
+    Some(markdown(&main)).filter(|text| !text.trim().is_empty())
+}
+
+fn markdown(selection: &Selection<'_>) -> String {
+    selection.nodes().first().map(|node| node.md(None).to_string()).unwrap_or_default()
 }
 
 fn article(document: Document, url: Option<&str>) -> Option<String> {

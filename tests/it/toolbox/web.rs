@@ -150,3 +150,23 @@ fn a_public_name_that_resolves_inward_needs_its_own_leave() {
         "internal",
     );
 }
+
+#[test]
+fn documentation_keeps_its_sections_and_its_words_apart() {
+    let prose = "<p>This paragraph explains the library, in detail, so that it reads as prose.</p>";
+    let names = ["auth", "request-headers", "pagination", "comments", "errors", "menus"];
+    let sections =
+        names.map(|id| format!("<section id={id}><h2>{id}</h2>{}</section>", prose.repeat(4)));
+    let html = format!(
+        "<nav>Pricing</nav><main>{}<aside>Careful</aside><pre><code><span>npm i<br></span>npm test\
+         </code></pre><pre><div>one</div><div>two</div></pre><p>2<sup>31</sup></p><dl><dt>f(x)\
+         <dd>does f</dl><table><tr><th>Name<th>Default<tr><td colspan=2>Net<tr><td>port<td>80</table></main>",
+        sections.concat()
+    );
+    let result = fetched(move || page("text/html", html.clone()));
+    names.iter().for_each(|name| assert_has(&result, &format!("## {name}")));
+    for part in ["Careful", "npm i\nnpm test", "one\ntwo", "2^31", "f(x)\n", "| port | 80 |"] {
+        assert_has(&result, part);
+    }
+    assert_lacks(&result, "Pricing");
+}
