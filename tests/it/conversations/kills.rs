@@ -24,6 +24,10 @@ pub fn kill_repeatedly(world: &World, seed: u64, kills: usize) {
     // So that the moments cover starting up and whole steps on a machine of any speed.
     let span = began.elapsed().min(Duration::from_millis(60));
     let mut random = fastrand::Rng::with_seed(seed);
+    let wait_until_it_opens = || {
+        let opens = || world.run(&provider, &["run", "--resume", &id, "/cost"]).code == Some(0);
+        wait_until("the lock is free", opens);
+    };
     for _ in 0..kills {
         let target = asked.load(Ordering::SeqCst) + random.usize(0..3);
         let arguments =
@@ -35,8 +39,14 @@ pub fn kill_repeatedly(world: &World, seed: u64, kills: usize) {
         thread::sleep(span.mul_f64(random.f64()));
         run.child.kill().unwrap();
         let run = run.finish();
-        assert_eq!(run.code, None, "it ended by itself: {}", run.stderr);
+        // A child that was being started holds the dead agent's lock until its own program loads.
+        if run.stderr.contains("open in another process") {
+            wait_until_it_opens();
+        } else {
+            assert_eq!(run.code, None, "it ended by itself: {}", run.stderr);
+        }
     }
+    wait_until_it_opens();
     let run =
         world.run(&provider, &["run", "-f", "json", "--resume", &id, "finish"]).expect_code(0);
     let requests = provider.requests();
