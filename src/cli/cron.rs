@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use jiff::{SignedDuration, Timestamp};
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
 
 use super::Globals;
 use crate::config::Config;
@@ -53,8 +53,8 @@ struct When {
     /// Five fields, like "30 9 * * 1-5"
     #[arg(long, value_name = "EXPRESSION")]
     cron: Option<String>,
-    /// An interval, like 30m or 24h
-    #[arg(long, value_name = "INTERVAL")]
+    /// An interval, like 30m, 12h or 1d
+    #[arg(long, value_name = "INTERVAL", value_parser = interval)]
     every: Option<SignedDuration>,
     /// Once, like 2030-01-31T09:00
     #[arg(long, value_name = "TIME")]
@@ -119,4 +119,9 @@ async fn run_all(config: &Config, claims: Vec<Claim>) -> Result<StopReason> {
 
 fn say(line: impl ToString) -> Result<()> {
     Ok(writeln!(io::stdout(), "{}", inert(&line.to_string()))?)
+}
+
+fn interval(written: &str) -> Result<SignedDuration, &'static str> {
+    let duration = |span: Span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok();
+    written.parse().ok().and_then(duration).ok_or("write it like 30m, 12h or 1d")
 }

@@ -142,7 +142,9 @@ impl TypedTool for Cron {
             Action::Add | Action::Update | Action::Run => {
                 let job = self.changed_job(args, Creator::of(&self.0, link.mode())?, now)?;
                 timetable.save(job.clone())?;
-                format!("{job}\nJobs run while `agent chat` is open, or from `agent cron tick`.")
+                format!(
+                    "{job}\nJobs run while `agent chat` or `agent web` is open, or from `agent cron tick`."
+                )
             }
         }))
     }

@@ -63,7 +63,7 @@ fn a_job_catches_up_once_and_does_not_overlap_itself() {
 #[test]
 fn a_due_job_fires_while_a_conversation_is_open() {
     let (world, provider) = (World::new(), Provider::answering(|_| Reply::text("all is well")));
-    world.run(&provider, &["cron", "add", "--every", "2h", "检查构建"]).expect_code(0);
+    world.run(&provider, &["cron", "add", "--every", "1d", "检查构建"]).expect_code(0);
     make_due(&world);
     let _screen = crate::repl::screen::Screen::chat(&world, &provider);
     wait_until("the job runs", || provider.requests().iter().any(|r| r.raw.contains("检查构建")));
