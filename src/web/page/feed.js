@@ -1,11 +1,12 @@
 // What one agent says and does, in order: reasoning, text, tool calls and notices.
 
-import { copyButton } from "./code.js";
+import { copyButton } from "./clipboard.js";
 import { h } from "./dom.js";
+import { fold } from "./fold.js";
 import { icon } from "./icons.js";
 import { t } from "./labels.js";
 import { Markdown, markdown } from "./markdown.js";
-import { ToolCard, fold } from "./tool-card.js";
+import { ToolCard } from "./tool-card.js";
 /** @import { Call, Frame, Message } from "./protocol.js" */
 
 export class Feed {

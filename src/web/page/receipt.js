@@ -1,6 +1,6 @@
 // What a turn did, as the program saw it, with the way back.
 
-import { lineCounts } from "./code.js";
+import { lineCounts } from "./diff.js";
 import { button, h } from "./dom.js";
 import { clock, spent, visible } from "./format.js";
 import { icon } from "./icons.js";

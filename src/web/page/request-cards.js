@@ -1,6 +1,6 @@
 // Cards that wait for an answer: approvals and questions.
 
-import { diffView, lineCounts } from "./code.js";
+import { diffView, lineCounts } from "./diff.js";
 import { button, h, isComposing } from "./dom.js";
 import { clock, visible } from "./format.js";
 import { icon } from "./icons.js";

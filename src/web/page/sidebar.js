@@ -67,9 +67,10 @@ export class Sidebar {
 			this.#limit += PAGE;
 			this.refresh();
 		};
+		const isMixed = new Set(this.sessions.map(({ workspace }) => workspace)).size > 1;
 		const rows = this.sessions.flatMap((session, at) => [
 			ages[at] !== ages[at - 1] && h("h2", "", ages[at]),
-			this.#row(session),
+			this.#row(session, isMixed),
 		]);
 		const empty =
 			!rows.length &&
@@ -77,11 +78,10 @@ export class Sidebar {
 		fill(this.#list, [...rows, empty, hasMore && button("more", more, t("Show more"))]);
 	}
 
-	/** @param {Listed} session */
-	#row(session) {
+	/** @param {Listed} session @param {boolean} isMixed whether the list has several workspaces */
+	#row(session, isMixed) {
 		const title = session.title || t("Untitled");
 		const ariaCurrent = session.id === this.owner.currentId() ? "page" : null;
-		const isMixed = this.sessions.some(({ workspace }) => workspace !== session.workspace);
 		return h(
 			"div",
 			"conversation",

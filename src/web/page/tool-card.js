@@ -1,7 +1,8 @@
 // One tool call: a line that opens to its diff, or to its arguments and output.
 
-import { diffView, lineCounts } from "./code.js";
+import { diffView, lineCounts } from "./diff.js";
 import { fill, h } from "./dom.js";
+import { fold } from "./fold.js";
 import { visible } from "./format.js";
 import { icon } from "./icons.js";
 import { t } from "./labels.js";
@@ -24,14 +25,6 @@ const KNOWN = new Map([
 	["todo_create", ["list", "Todos"]],
 	["todo_modify", ["list", "Todos"]],
 ]);
-
-/** A line that opens to what `body` gives, which is not built before.
- * @param {string} className @param {import("./dom.js").Child[]} line @param {() => Node} body */
-export function fold(className, line, body) {
-	const element = h("details", `fold ${className}`, h("summary", "", ...line, icon("chevron")));
-	element.addEventListener("toggle", () => element.append(body()), { once: true });
-	return element;
-}
 
 export class ToolCard {
 	#outcome = h("span", "outcome", h("span", "spinner"));

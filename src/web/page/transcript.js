@@ -2,9 +2,9 @@
 
 import { button, byId, fill, h } from "./dom.js";
 import { Feed } from "./feed.js";
+import { fold } from "./fold.js";
 import { icon } from "./icons.js";
 import { t } from "./labels.js";
-import { fold } from "./tool-card.js";
 /** @import { Image, Message } from "./protocol.js" */
 
 const PAGE_MESSAGES = 80;
