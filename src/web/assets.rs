@@ -10,7 +10,7 @@ const FILES: &[(&str, &[u8])] = embedded! {
     "feed.js" "fold.js" "format.js" "highlight.js" "icon.svg" "icons.js" "index.html" "inline.js"
     "labels.js" "layout.css" "main.js" "markdown.js" "menu.js" "outbox.js" "pickers.js" "prose.css"
     "receipt.js" "request-cards.js" "request-queue.js" "settings.js" "sidebar.js" "signin.js"
-    "socket.js" "surround.js" "tool-card.js" "transcript.css" "transcript.js"
+    "socket.js" "surround.js" "table-row.js" "tool-card.js" "transcript.css" "transcript.js"
 };
 
 /// The content type and the bytes of `/` or `/assets/NAME`.

@@ -46,10 +46,33 @@ const CASES = [
     "<p><a>a <strong>b</strong></a> 见<a>https://b.test/c</a>。(<a>https://c.test</a>).</p>",
   ],
   ["42", "<p>42</p>"],
+  ...[
+    String.raw`C:\Users\张三\.ssh, D:\$Recycle.Bin\_old, \\server\share, ^\d+\.\d+$`,
+    "handlers[name](req), rows[0][1](x), hooks_[0](x)",
+    "以https://开头",
+  ].map((text) => [text, `<p>${text}</p>`]),
+  [
+    "见[a](https://a.test)[b](https://b.test) _[c](https://c.test)_",
+    "<p>见<a>a</a><a>b</a> <em><a>c</a></em></p>",
+  ],
+  ["[购物车](src/cart.py:12) [`a.py`](a.py)", "<p>购物车 (src/cart.py:12) <code>a.py</code></p>"],
+  [
+    "| `a|b` | c |\n|-|-|\n| `str | None` | ``x`|`` |\n| ` | d |",
+    "<table><thead><tr><th><code>a|b</code></th><th>c</th></tr></thead><tbody><tr><td><code>str | None</code></td><td><code>x`|</code></td></tr><tr><td>`</td><td>d</td></tr></tbody></table>",
+  ],
+  ...[
+    ["https://a.test/wiki/快速排序", "，很快"],
+    ["https://a.test/文档/第1章_(算法)?q=排序#实现", "。"],
+    ["https://a.test/wiki/Gödel", "的定理"],
+    ["https://a.test", "上有"],
+    ["https://a.test/docs/intro", "里有"],
+    ["https://a.test/文档/a.html", "(中文)"],
+  ].map(([address, prose]) => [`见${address}${prose}`, `<p>见<a>${address}</a>${prose}</p>`]),
 ];
 
 scene("Markdown is the same whole and streamed a character at a time", {}, async (stage) => {
   await stage.open();
+  const wrong = [];
   for (const [text, expected] of CASES) {
     const drawn = await stage.page.evaluate(
       async ([module, text]) => {
@@ -69,8 +92,9 @@ scene("Markdown is the same whole and streamed a character at a time", {}, async
       /<figcaption.*?figcaption>|<\/?(span|div|figure)[^>]*>|(?<=<\w+) [^>]*/g,
       "",
     );
-    assert.equal(bare, expected);
+    if (bare !== expected) wrong.push({ bare, expected });
   }
+  assert.deepEqual(wrong, []);
 });
 
 scene("code is coloured and copied", {}, async (stage) => {
@@ -126,6 +150,44 @@ scene("hostile text from the model, a file or a command stays text", {}, async (
   assert.deepEqual([...new Set(links)], [bait, "mailto:a@a.test"]);
 });
 
+scene("a character that reverses text is spelt out wherever it comes", {}, async (stage) => {
+  const [text, spelt] = ["a\u202egpj.sh", "a‹U+202E›gpj.sh"];
+  const options = [text, "No"].map((label) => ({ label, description: "An option" }));
+  stage.model.will(call("todo_create", { tasks: [{ content: text }] }), [
+    `${text}\n\n\`\`\`\n${text}\n\`\`\`\n`,
+    call("ask_user", { questions: [{ question: text, options }] }),
+  ]);
+  await stage.open();
+  await stage.say(text);
+  await stage.sees(".request");
+  assert.doesNotMatch((await stage.texts("body"))[0], /\u202e/);
+  for (const place of [".answer p", ".code", "#todos", ".request legend", ".option"])
+    await stage.sees(place, spelt);
+});
+
+scene(
+  "at phone width a table keeps Chinese words whole",
+  { browser: { viewport: { width: 360, height: 700 } } },
+  async (stage) => {
+    stage.model.will(
+      `| 参数 | 默认取值 | 说明 |\n|-|-|-|\n| 名称 | 无 | ${"商品的名称".repeat(40)} |`,
+    );
+    await stage.open();
+    await stage.turn("table");
+    const lineCounts = await stage.page.locator("th").evaluateAll((heads) =>
+      heads.map((head) => {
+        const range = new Range();
+        range.selectNodeContents(head);
+        return range.getClientRects().length;
+      }),
+    );
+    assert.deepEqual(lineCounts, [1, 1, 1]);
+    assert(
+      await stage.page.locator(".table").evaluate((box) => box.scrollWidth === box.clientWidth),
+    );
+  },
+);
+
 scene("text made to be slow to parse is drawn in full", {}, async (stage) => {
   const traps = [
     "*a ",
@@ -138,6 +200,8 @@ scene("text made to be slow to parse is drawn in full", {}, async (stage) => {
     "https://a(",
     "<https://a",
     "| ",
+    "https://a/文é_(文",
+    "C:\\_",
     " ",
   ];
   stage.model.will(traps.map((trap) => `${trap.repeat(20_000)}end\n\n`));

@@ -1,7 +1,7 @@
 // The todo list and the background tasks, kept in sight above the message box.
 
 import { byId, fill, h } from "./dom.js";
-import { clock, visible } from "./format.js";
+import { clock } from "./format.js";
 import { icon } from "./icons.js";
 import { t } from "./labels.js";
 /** @import { Job, Todo } from "./protocol.js" */
@@ -43,7 +43,7 @@ export function showJob(job) {
 
 function drawJobs() {
 	const running = [...jobs.values()].filter((job) => job.state === "running");
-	const latest = h("code", "subject", visible(running.at(-1)?.label ?? ""));
+	const latest = h("code", "subject", running.at(-1)?.label);
 	panel(
 		"jobs",
 		[icon("shell"), h("b", "", t("Background")), latest, t("{} running", running.length)],
@@ -60,7 +60,7 @@ function jobRow({ label, state, exit_code, elapsed_ms, since }) {
 	return h(
 		"li",
 		"",
-		h("code", "subject", visible(label)),
+		h("code", "subject", label),
 		h("span", state === "failed" ? "fault" : "dim", `${outcome} · ${time}`),
 	);
 }

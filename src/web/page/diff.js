@@ -1,7 +1,6 @@
 // Diffs, and their counts of lines.
 
 import { button, h } from "./dom.js";
-import { visible } from "./format.js";
 import { highlight } from "./highlight.js";
 import { t } from "./labels.js";
 
@@ -30,9 +29,7 @@ export function lineCounts({ added, removed }) {
 
 /** @param {{path: string, unified_diff: string}} diff */
 export function diffView({ path, unified_diff }) {
-	const lines = visible(unified_diff)
-		.replace(/^--- .*\n\+\+\+ .*\n|\n$/g, "")
-		.split(/\r?\n/);
+	const lines = unified_diff.replace(/^--- .*\n\+\+\+ .*\n|\n$/g, "").split(/\r?\n/);
 	const draw = diffLines(path.split(/[./]/).pop() ?? "");
 	const rows = h("div");
 	const more = button("more", () => {

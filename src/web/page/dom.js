@@ -1,5 +1,7 @@
 // Building nodes. Text only ever becomes text nodes: the page never parses HTML.
 
+import { visible } from "./format.js";
+
 /** @typedef {Node | string | false | null | undefined} Child */
 
 /**
@@ -16,10 +18,12 @@ export function h(tag, properties = {}, ...children) {
 	return fill(element, children);
 }
 
-/** @template {Element} E @param {E} element @param {Child[]} children */
+/** Any text may be a model's or a file's, so its unseen characters are spelt out.
+ * @template {Element} E @param {E} element @param {Child[]} children */
 export function fill(element, children) {
 	element.replaceChildren();
-	for (const child of children) if (child) element.append(child);
+	for (const child of children)
+		if (child) element.append(typeof child === "string" ? visible(child) : child);
 	return element;
 }
 

@@ -27,7 +27,7 @@ export function lastPart(path) {
 	return path.split(/[\\/]/).findLast(Boolean) ?? path;
 }
 
-/** Spells out the characters that could make a command or a diff look like another.
+/** Spells out the characters that could make one text look like another.
  * @param {string} text */
 export function visible(text) {
 	return text.replace(/(?![\t\n]|\r\n)[\p{Cc}\p{Bidi_Control}\u200b\u2028\u2029]/gu, (unseen) => {

@@ -4,25 +4,38 @@
 import { h } from "./dom.js";
 
 // Each repetition is bounded or cannot be retried, so hostile text takes linear time.
-const TOKEN = new RegExp(
-	[
-		/\\(?<escaped>[!-/:-@[-`{-~])/,
-		/(?<!`)(?<ticks>`{1,4})(?!`)(?<code>[^]{1,2000}?)(?<!`)\k<ticks>(?!`)/,
-		/!?\[(?<label>(?:[^[\]]|\[[^[\]]*\]){0,500})\]\((?<target>(?:[^\s()]|\([^\s()]*\)){1,2000})(?: "[^"]{0,200}")?\)/,
-		/<(?<angled>(?:https?:\/\/|mailto:)[^\s<>]+)>/,
-		/(?<bare>https?:\/\/(?:[\w#-'+-/:;=?@~!]|\([\w%-]*\))*(?:[\w/=#-]|\([\w%-]*\)))/,
-		/(?<lineBreak><br ?\/?>)/,
-		/&(?<entity>amp|lt|gt|quot|nbsp);/,
-		/\b__[a-z\d]+__\b/,
-		/(?<run>\*+|_+|~~)/,
-	]
-		.map((part) => part.source)
-		.join("|"),
-	"g",
+export const CODE_SPAN = /(?<!`)(?<ticks>`{1,4})(?!`)(?<code>[^]{1,2000}?)(?<!`)\k<ticks>(?!`)/;
+/** In `\.`, `\\` and a Windows path, the backslash is meant to be seen. */
+const ESCAPE = /\\[.\\]|\\(?<!\b[A-Za-z]:(?:\\[^\s`]{0,260})?\\)(?<escaped>[!-/:-@[-`{-~])/;
+/** `handlers[name](req)` and `rows[0][1](x)` are calls. */
+const LINK =
+	/!?\[(?<![A-Za-z\d]_{0,2}\[|\]\[)(?<label>(?:[^[\]]|\[[^[\]]*\]){0,500})\]\((?<target>(?:[^\s()]|\([^\s()]*\)){1,2000})(?: "[^"]{0,200}")?\)/;
+const ADDRESS_PART = anyOf(
+	/[\w#-'+-/:;=?@~!]/,
+	/\([\w%-]*\)/,
+	/(?<=_)\((?![\w%-]*\))[\p{L}\p{N}_%-]+\)/u,
+	// Chinese prose follows with no space, so such letters count only in a part that they begin.
+	/(?=\P{ASCII})(?:\p{sc=Latin}|(?!\p{sc=Latin})(?<=[/=#_+-]|[^\p{ASCII}\p{sc=Latin}]\w{0,20})[\p{L}\p{M}])/u,
+);
+const TOKEN = anyOf(
+	ESCAPE,
+	CODE_SPAN,
+	LINK,
+	/<(?<angled>(?:https?:\/\/|mailto:)[^\s<>]+)>/,
+	new RegExp(`(?<bare>https?://\\w(?:${ADDRESS_PART.source})*(?<![!$%&'+,.:;?@~]))`, "u"),
+	/(?<lineBreak><br ?\/?>)/,
+	/&(?<entity>amp|lt|gt|quot|nbsp);/,
+	/\b__[a-z\d]+__\b/,
+	/(?<run>\*+|_+|~~)/,
 );
 /** @type {Record<string, string>} */
 const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', nbsp: "\u00a0" };
 const MAX_OPEN_MARKS = 16;
+
+/** @param {RegExp[]} patterns */
+function anyOf(...patterns) {
+	return new RegExp(patterns.map(({ source }) => source).join("|"), "gu");
+}
 
 /** @param {string} text @param {boolean} [isInLink] @returns {DocumentFragment} */
 export function inline(text, isInLink = false) {
@@ -51,8 +64,12 @@ function token({ escaped, code, label, target, angled, bare, lineBreak, entity }
 	if (!address) return escaped;
 	const shown = label ? inline(label, true) : address;
 	if (isInLink) return shown;
-	if (!/^(https?:\/\/|mailto:)/i.test(address)) return h("span", { title: address }, shown);
-	return h("a", { href: address, title: address, target: "_blank", rel: "noreferrer" }, shown);
+	if (/^(https?:\/\/|mailto:)/i.test(address))
+		return h("a", { href: address, title: address, target: "_blank", rel: "noreferrer" }, shown);
+	// The page cannot open it, so the reader needs to see where it points.
+	const named = h("span", "", shown);
+	if (named.textContent !== address) named.append(h("span", "dim", ` (${address})`));
+	return named;
 }
 
 /** Closes what `run` can close. The rest of it stays as text, which a later run may close.

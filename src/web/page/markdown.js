@@ -3,7 +3,9 @@
 
 import { codeBlock, codeLine } from "./code.js";
 import { h } from "./dom.js";
+import { visible } from "./format.js";
 import { inline } from "./inline.js";
+import { cells, row } from "./table-row.js";
 /** @import { Reading } from "./highlight.js" */
 
 /**
@@ -53,7 +55,8 @@ export class Markdown {
 		const lines = this.#unread.split(/\r?\n/);
 		this.#unread = lines.pop() ?? "";
 		for (const line of lines) this.#blocks.read(line);
-		if (!UNDECIDED.test(this.#unread)) this.#blocks.copy(this.#draft).read(this.#unread);
+		const unfinished = this.#unread.replace(/\r$/, "");
+		if (!UNDECIDED.test(unfinished)) this.#blocks.copy(this.#draft).read(unfinished);
 	}
 }
 
@@ -83,6 +86,7 @@ class Blocks {
 
 	/** @param {string} line */
 	read(line) {
+		line = visible(line);
 		if (this.leaf?.kind !== "code")
 			line = line.replace(/^\t+/, (tabs) => "    ".repeat(tabs.length));
 		const [rest, closed] = this.#leaveContainers(line);
@@ -206,18 +210,4 @@ class Blocks {
 		this.leaf = { kind: "table", element, aligns };
 		return true;
 	}
-}
-
-/** @param {string} line */
-function cells(line) {
-	const inner = line.trim().replace(/^\||(?<!\\)\|$/g, "");
-	return inner.split(/(?<!\\)\|/).map((cell) => cell.trim().replaceAll("\\|", "|"));
-}
-
-/** Surplus cells join the last one, so a bare `|` in a cell loses no text.
- * @param {"th" | "td"} tag @param {string} line @param {string[]} aligns */
-function row(tag, line, aligns) {
-	const texts = cells(line);
-	texts.push(texts.splice(aligns.length - 1).join(" | "));
-	return h("tr", "", ...aligns.map((align, column) => h(tag, align, inline(texts[column] ?? ""))));
 }

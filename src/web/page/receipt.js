@@ -60,12 +60,11 @@ function rows(items, draw) {
 
 /** @param {Label} label @param {string} subject @param {Child} [end] */
 function row(label, subject, end) {
-	const shown = visible(subject);
 	return h(
 		"div",
 		"row",
 		h("span", "dim", t(label)),
-		h("code", { className: "subject", title: shown }, shown),
+		h("code", { className: "subject", title: visible(subject) }, subject),
 		end,
 	);
 }

@@ -2,7 +2,7 @@
 
 import { diffView, lineCounts } from "./diff.js";
 import { button, h, isComposing } from "./dom.js";
-import { clock, visible } from "./format.js";
+import { clock } from "./format.js";
 import { icon } from "./icons.js";
 import { t } from "./labels.js";
 import { markdown } from "./markdown.js";
@@ -22,8 +22,8 @@ export function approvalCard(request, deadline, answer) {
 	onEnter(why, () => why.value.trim() && deny());
 	const allow = button("primary", () => answer({ approved: true }), t("Allow"));
 	const always = button("", () => answer({ approved: true, always: true }), t("Always allow"));
-	const saved = rules.map((rule) => h("code", "", visible(rule)));
-	const because = visible(reason)
+	const saved = rules.map((rule) => h("code", "", rule));
+	const because = reason
 		.split(/`([^`]+)`/)
 		.map((part, at) => (at % 2 ? h("code", "", part) : part));
 	return card(
@@ -40,7 +40,7 @@ export function approvalCard(request, deadline, answer) {
 /** All that a yes would allow. @param {Approval} request */
 function asked({ tool, args, subject, diff }) {
 	const box = (/** @type {string} */ text) =>
-		h("div", "asked", h("pre", "", visible(text)), diff && lineCounts(diff));
+		h("div", "asked", h("pre", "", text), diff && lineCounts(diff));
 	const detail = diff ? diffView(diff) : tool !== "bash" && box(JSON.stringify(args, null, 2));
 	return [subject && box(subject), detail];
 }

@@ -1,7 +1,7 @@
 // All that surrounds the transcript and tells how the conversation stands.
 
 import { button, byId, fill, h } from "./dom.js";
-import { compact, lastPart, spent } from "./format.js";
+import { compact, lastPart, spent, visible } from "./format.js";
 import { icon } from "./icons.js";
 import { t } from "./labels.js";
 import { MODES } from "./pickers.js";
@@ -18,9 +18,9 @@ const LINKS = /** @type {const} */ ({
 export function drawSurround(conversation, title) {
 	const { link, status, workspace, isRunning, requests } = conversation;
 	const isWaiting = requests.isWaiting;
-	document.title = `${isWaiting ? "● " : ""}${title ? `${title} · ` : ""}agent`;
+	document.title = `${isWaiting ? "● " : ""}${title ? `${visible(title)} · ` : ""}agent`;
 	document.body.dataset.link = link;
-	byId("title").textContent = conversation.id ? title : t("New conversation");
+	fill(byId("title"), [conversation.id ? title : t("New conversation")]);
 	say("link", t(LINKS[link]));
 	say(
 		"working",

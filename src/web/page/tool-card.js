@@ -3,7 +3,6 @@
 import { diffView, lineCounts } from "./diff.js";
 import { fill, h } from "./dom.js";
 import { fold } from "./fold.js";
-import { visible } from "./format.js";
 import { icon } from "./icons.js";
 import { t } from "./labels.js";
 /** @import { IconName } from "./icons.js" */
@@ -39,7 +38,7 @@ export class ToolCard {
 	constructor(call) {
 		this.call = call;
 		const [picture, label] = KNOWN.get(call.name) ?? ["tool"];
-		const subject = h("code", "subject", visible(call.subject ?? "").slice(0, 400));
+		const subject = h("code", "subject", call.subject?.slice(0, 400));
 		const line = [icon(picture), h("b", "", label ? t(label) : call.name), subject, this.#outcome];
 		this.element = fold("tool", line, () => this.#draw());
 		this.element.onclick = () => void (this.#isTouched = true);
@@ -79,10 +78,7 @@ export class ToolCard {
 		if (diff) return fill(this.#body, [diffView(diff)]);
 		const input = name === "bash" ? `$ ${given.command}` : JSON.stringify(args, null, 2);
 		const output = this.#result?.content ?? this.#output;
-		return fill(this.#body, [
-			h("pre", "dim", visible(input)),
-			output && h("pre", "", visible(output)),
-		]);
+		return fill(this.#body, [h("pre", "dim", input), output && h("pre", "", output)]);
 	}
 }
 
