@@ -62,6 +62,18 @@ scene(
   },
 );
 
+scene("edits in the settings outlast a look at another tab", {}, async (stage) => {
+  await stage.open();
+  await stage.button("Settings").click();
+  await stage.page.getByLabel("System prompt").fill("请用中文回答");
+  await stage.button("Skills").click();
+  await stage.sees(".pane", "No skills were found.");
+  await stage.button("General").click();
+  await stage.button("Save").click();
+  await stage.gone("dialog");
+  assert.equal(JSON.parse(stage.read(SETTINGS)).systemPrompt, "请用中文回答");
+});
+
 scene("skills and MCP servers show their state", {}, async (stage) => {
   const notes = {
     command: "python3",

@@ -65,9 +65,11 @@ export function openSettings(saved) {
 		box.close();
 		saved();
 	};
+	/** @type {HTMLElement | undefined} Made once, since it holds edits that are not saved yet. */
+	let form;
 	/** @type {[Label, () => Promise<HTMLElement>][]} */
 	const panes = [
-		["General", () => general(done)],
+		["General", async () => form ?? general(done).then((made) => (form ??= made))],
 		["Skills", skills],
 		["MCP servers", servers],
 	];
