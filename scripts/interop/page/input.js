@@ -86,6 +86,79 @@ scene(
   },
 );
 
+scene("a waiting message outlasts another conversation and a reload", {}, async (stage) => {
+  const { page } = stage;
+  const rest = gate();
+  stage.model.will(["Looking.", rest, call("list_files", {})], ["Going on", gate()]);
+  await stage.open();
+  await stage.say("look");
+  await stage.sees(".answer", "Looking.");
+  await stage.say("again");
+  await stage.sees("#outbox", "again");
+  rest.open();
+  await stage.sees(".answer", "Going on");
+  await stage.say("again");
+  await stage.say("/cost");
+  await stage.button("New conversation").click();
+  await stage.sees("#welcome");
+  assert.deepEqual(await stage.texts(".bubble"), []);
+  for (const comeBack of [() => page.goBack(), () => page.reload()]) {
+    await comeBack();
+    await stage.sees(".answer", "Going on");
+    assert.deepEqual(await stage.texts("#outbox .bubble"), ["again", "/cost"]);
+  }
+  await stage.box.press("Escape");
+  await stage.idle();
+  assert.equal(await stage.box.inputValue(), "again\n/cost");
+});
+
+scene(
+  "of the messages left waiting, only one that was never heard comes back",
+  {},
+  async (stage) => {
+    const { page } = stage;
+    const rest = gate();
+    stage.model.will(["One", rest], "Two.", ["Three", gate()]);
+    await stage.open();
+    await stage.say("start");
+    await stage.sees(".answer", "One");
+    await stage.say("heard");
+    await stage.say("/cost");
+    await stage.button("New conversation").click();
+    await stage.sees(".conversation .spinner");
+    rest.open();
+    await stage.gone(".conversation .spinner");
+    await page.goBack();
+    await stage.sees(".answer", "Two.");
+    assert.deepEqual(await stage.texts(".bubble"), ["start", "heard"]);
+
+    await stage.say("more");
+    await stage.sees(".answer", "Three");
+    await stage.say("unheard");
+    const other = await page.context().newPage();
+    await other.goto(page.url());
+    await stage.button("New conversation").click();
+    await other.getByRole("button", { name: "Stop", exact: true }).click();
+    await other.getByText("Stopped.").waitFor();
+    await page.goBack();
+    await stage.sees(".bubble", "more");
+    await stage.idle();
+    assert.equal(await stage.box.inputValue(), "unheard");
+  },
+);
+
+scene("the indent of a first line is sent, and given back", {}, async (stage) => {
+  stage.model.will(["Reading", gate()]);
+  await stage.open();
+  await stage.say("\n    a = 1\n    b = 2\n");
+  await stage.sees(".answer", "Reading");
+  assert.match(stage.model.lastHeard, /" {4}a = 1\\n {4}b = 2"/);
+  await stage.say("\tc = 3");
+  await stage.button("Stop").click();
+  await stage.idle();
+  assert.equal(await stage.box.inputValue(), "\tc = 3");
+});
+
 scene("a pasted image goes along, and other files are refused", {}, async (stage) => {
   const { page } = stage;
   stage.model.will("A dot.");

@@ -75,7 +75,7 @@ export class Composer {
 	/** Takes back a message that never reached the model. @param {Draft} draft */
 	restore({ text, images }) {
 		this.#set({
-			text: `${text}\n${this.#input.value}`.trim(),
+			text: [text, this.#input.value].filter(Boolean).join("\n"),
 			images: [...images, ...this.#images],
 		});
 	}
@@ -105,7 +105,9 @@ export class Composer {
 	}
 
 	#submit() {
-		const draft = { text: this.#input.value.trim(), images: this.#images };
+		// Blank lines go, but the first line's indent may be part of pasted code.
+		const text = this.#input.value.trimEnd().replace(/^\s*\n/, "");
+		const draft = { text, images: this.#images };
 		if (!this.#send.disabled && this.owner.send(draft)) this.#set({ text: "", images: [] });
 		this.focus();
 	}

@@ -56,12 +56,19 @@ export class Conversation {
 		this.workspace = workspace;
 		this.mode = mode;
 		clearActivity();
+		if (id) this.#outbox.unpark(id);
 	}
 
 	leave() {
 		this.#socket.end();
-		this.#outbox.drain();
+		this.park();
+		this.#outbox.clear();
 		this.requests.clear();
+	}
+
+	/** The server still holds the messages that wait, so the page must not forget them. */
+	park() {
+		this.#outbox.park(this.id || this.#sessionId);
 	}
 
 	hurry() {
@@ -71,10 +78,10 @@ export class Conversation {
 	/** @param {Draft} draft @returns {boolean} whether it left */
 	say(draft) {
 		const { text: message, images } = draft;
-		const steers =
-			this.isRunning && !images.length && !this.owner.composer.completion.isCommand(message);
+		const isAction = this.owner.composer.completion.isCommand(message);
+		const steers = this.isRunning && !images.length && !isAction;
 		if (!this.send({ type: steers ? "steer" : "chat", message, images })) return false;
-		this.#outbox.add(draft);
+		this.#outbox.add({ ...draft, isAction });
 		scrollToEnd();
 		return true;
 	}
@@ -183,12 +190,12 @@ export class Conversation {
 	}
 
 	/** @param {Frame<"turn_start">} frame */
-	#startTurn({ message, images, is_action }) {
-		this.#outbox.stopWaiting();
+	#startTurn(frame) {
+		const { message, images, is_action } = frame;
 		this.id = this.#sessionId;
 		this.isRunning = true;
 		this.#action = is_action ? message.split(/\s/, 1)[0] : "";
-		this.#feed.add(bubble(message, this.#outbox.confirm(message)?.images ?? images));
+		this.#feed.add(bubble(message, this.#outbox.startTurn(frame)?.images ?? images));
 		this.owner.listChanged();
 	}
 

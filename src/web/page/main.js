@@ -160,5 +160,6 @@ wirePickers();
 fill(byId("offline"), [t("The connection is lost. Trying again…"), button("", wake, t("Try now"))]);
 addEventListener("hashchange", followAddress);
 addEventListener("online", wake);
+addEventListener("pagehide", () => current?.park());
 document.addEventListener("visibilitychange", wake);
 followAddress();

@@ -92,7 +92,7 @@ type Fields = {
 		actions: Action[];
 	};
 	history_messages: { messages: Message[] };
-	turn_start: { message: string; is_action?: boolean; images?: number };
+	turn_start: { turn_id: string; message: string; is_action?: boolean; images?: number };
 	delta: { text: string };
 	reasoning: { text: string };
 	retry: { attempt: number; wait_ms: number; reason: string };
