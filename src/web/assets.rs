@@ -6,11 +6,12 @@ macro_rules! embedded {
 
 const FILES: &[(&str, &[u8])] = embedded! {
     "activity.js" "api.js" "base.css" "cards.css" "chinese.js" "clipboard.js" "code.js"
-    "completion.js" "composer.js" "conversation.js" "dialogs.css" "diff.js" "dock.css" "dom.js"
-    "feed.js" "fold.js" "format.js" "highlight.js" "icon.svg" "icons.js" "index.html" "inline.js"
-    "labels.js" "layout.css" "main.js" "markdown.js" "menu.js" "outbox.js" "pickers.js" "prose.css"
-    "receipt.js" "request-cards.js" "request-queue.js" "settings.js" "sidebar.js" "signin.js"
-    "socket.js" "surround.js" "table-row.js" "tool-card.js" "transcript.css" "transcript.js"
+    "commands.js" "completion.js" "composer.js" "conversation.js" "dialogs.css" "diff.js" "dock.css"
+    "dom.js" "feed.js" "fold.js" "format.js" "highlight.js" "icon.svg" "icons.js" "index.html"
+    "inline.js" "labels.js" "layout.css" "main.js" "markdown.js" "menu.js" "outbox.js" "pickers.js"
+    "prose.css" "receipt.js" "request-cards.js" "request-queue.js" "settings.js" "sidebar.js"
+    "signin.js" "slash.js" "socket.js" "surround.js" "table-row.js" "tool-card.js" "transcript.css"
+    "transcript.js"
 };
 
 /// The content type and the bytes of `/` or `/assets/NAME`.

@@ -57,6 +57,51 @@ scene("slash commands are completed and run", {}, async (stage) => {
   assert.equal(stage.model.requests.length, 0);
 });
 
+scene("a mistyped command is refused and kept, and a path is a message", {}, async (stage) => {
+  await stage.open();
+  for (const [typed, hint] of [
+    ["/hlep", "Did you mean /help?"],
+    ["／cots now", "Did you mean /cost?"],
+    ["/tmp is full", "start with a space"],
+    ["/mode fast", "plan, ask, auto, full"],
+  ]) {
+    await stage.say(typed);
+    await stage.sees(".toast", hint);
+    assert.equal(await stage.box.inputValue(), typed);
+  }
+  await stage.box.fill("／cos");
+  await stage.sees("#completion", "/cost");
+  await stage.turn("／cost");
+  await stage.sees(".report");
+  assert.equal(stage.model.requests.length, 0);
+  for (const message of ["/etc/hosts is wrong", " /tmp is full"]) {
+    await stage.turn(message);
+    assert(stage.model.lastHeard.includes(message));
+  }
+});
+
+scene("the page runs /help, /mode and /clear itself", {}, async (stage) => {
+  const { page } = stage;
+  stage.model.will("Hello.");
+  await stage.open();
+  await stage.turn("hello");
+  await stage.say("/help");
+  await stage.sees("dialog dt", "/undo");
+  await page.keyboard.press("Escape");
+  await stage.say("/mode");
+  await page.getByRole("menuitemradio", { name: "Auto" }).click();
+  await stage.sees("#mode", "Auto");
+  await stage.say("/mode plan");
+  await stage.sees("#mode", "Plan");
+  await stage.say("/clear");
+  await stage.sees("#welcome");
+  await stage.sees("#mode", "Plan");
+  await page.goBack();
+  await stage.sees(".answer", "Hello.");
+  assert.equal(await stage.box.inputValue(), "");
+  assert.equal(stage.model.requests.length, 1);
+});
+
 scene(
   "typing during a turn steers it, and stopping gives an unheard message back",
   {},

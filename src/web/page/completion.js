@@ -18,13 +18,8 @@ export class Completion {
 		this.#list.onmousedown = (event) => event.preventDefault();
 	}
 
-	/** @param {string} text */
-	isCommand(text) {
-		return this.actions.some(({ name }) => text.split(/\s/, 1)[0] === `/${name}`);
-	}
-
 	update() {
-		const typed = /^\/(\S*)$/.exec(this.input.value)?.[1];
+		const typed = /^[/／](\S*)$/.exec(this.input.value)?.[1];
 		if (typed === undefined) return this.#offer([]);
 		const found = this.actions.filter(({ name }) => name.includes(typed));
 		this.#offer(
@@ -42,7 +37,7 @@ export class Completion {
 		if (key === "ArrowDown") this.#offer(this.#offered, (this.#at + 1) % length);
 		else if (key === "ArrowUp") this.#offer(this.#offered, (this.#at + length - 1) % length);
 		else if (key === "Escape") this.#offer([]);
-		else if (key === "Tab" || (key === "Enter" && this.input.value !== `/${chosen.name}`))
+		else if (key === "Tab" || (key === "Enter" && this.input.value.slice(1) !== chosen.name))
 			this.#accept(chosen);
 		else return false;
 		return true;

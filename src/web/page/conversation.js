@@ -1,16 +1,18 @@
 // One conversation on one connection: sends what the user does, and hands each frame to its view.
 
 import { clearActivity, showJob, showTodos } from "./activity.js";
+import { allCommands } from "./commands.js";
 import { button, toast } from "./dom.js";
 import { notice } from "./feed.js";
 import { t } from "./labels.js";
 import { Outbox } from "./outbox.js";
 import { receiptCard } from "./receipt.js";
 import { RequestQueue } from "./request-queue.js";
+import { commandIn } from "./slash.js";
 import { Socket } from "./socket.js";
 import { bubble, scrollToEnd, showHistory } from "./transcript.js";
 /** @import { Composer, Draft } from "./composer.js" */
-/** @import { Frame, Mode, Sent, Status } from "./protocol.js" */
+/** @import { Action, Frame, Mode, Sent, Status } from "./protocol.js" */
 
 /**
  * @typedef {object} Owner
@@ -35,6 +37,8 @@ export class Conversation {
 	status;
 	/** The code of the error that kept it from opening. */
 	fault = "";
+	/** @type {Action[]} The slash commands that the server runs. */
+	actions = [];
 	isOpen = false;
 	isRunning = false;
 	requests = new RequestQueue((frame) => this.#answer(frame));
@@ -78,7 +82,7 @@ export class Conversation {
 	/** @param {Draft} draft @returns {boolean} whether it left */
 	say(draft) {
 		const { text: message, images } = draft;
-		const isAction = this.owner.composer.completion.isCommand(message);
+		const isAction = Boolean(commandIn(message, this.actions)?.action);
 		const steers = this.isRunning && !images.length && !isAction;
 		if (!this.send({ type: steers ? "steer" : "chat", message, images })) return false;
 		this.#outbox.add({ ...draft, isAction });
@@ -149,7 +153,7 @@ export class Conversation {
 			case "cancelled":
 				return this.#outbox.giveBack();
 			case "actions":
-				return void (this.owner.composer.completion.actions = frame.actions);
+				return this.#setActions(frame.actions);
 			case "tasks":
 				return showTodos(frame.tasks);
 			case "bg_task":
@@ -176,11 +180,17 @@ export class Conversation {
 		if (model && model !== frame.status.model) this.send({ type: "switch_model", model });
 		this.requests.clear();
 		clearActivity();
-		this.owner.composer.completion.actions = frame.actions;
+		this.#setActions(frame.actions);
 		this.owner.composer.completion.update();
 		if (!frame.running) this.#rest(frame);
 		for (const report of this.#reports.splice(0)) this.#feed.show(report);
 		this.owner.listChanged();
+	}
+
+	/** @param {Action[]} actions */
+	#setActions(actions) {
+		this.actions = actions;
+		this.owner.composer.completion.actions = allCommands(actions);
 	}
 
 	/** @param {Status} status */

@@ -1,6 +1,7 @@
 // Puts the page together, and keeps the address and the conversation in step.
 
 import { api } from "./api.js";
+import { dispatch } from "./commands.js";
 import { Composer } from "./composer.js";
 import { Conversation } from "./conversation.js";
 import { button, byId, fill, toast } from "./dom.js";
@@ -19,7 +20,11 @@ let shownId = "";
 let title = "";
 
 const composer = new Composer({
-	send: (draft) => current.say(draft),
+	send: (draft) =>
+		dispatch(draft, {
+			conversation: current,
+			startAfresh: () => startNew(current.workspace, current.mode),
+		}),
 	stop: () => current.send({ type: "cancel" }),
 });
 const sidebar = new Sidebar({
@@ -56,11 +61,11 @@ function show(start) {
 	draw();
 }
 
-/** @param {string} [workspace] */
-function startNew(workspace) {
+/** A mode that was picked for a conversation not yet begun still holds.
+ * @param {string} [workspace] */
+function startNew(workspace, mode = current.id ? undefined : current.mode) {
 	if (current.id) history.pushState(null, "", addressOf(""));
-	// A mode that was picked for a conversation not yet begun still holds.
-	show({ workspace, mode: current.id ? undefined : current.mode });
+	show({ workspace, mode });
 }
 
 function draw() {
