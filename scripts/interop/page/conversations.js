@@ -64,6 +64,31 @@ scene("a turn that is left goes on, and stays out of the next conversation", {},
 });
 
 scene(
+  "an approval in another conversation shows in the list and the tab's title",
+  {},
+  async (stage) => {
+    const { page } = stage;
+    const rest = gate();
+    stage.model.will(["Soon.", rest, call("bash", { command: "touch one" })], "Done.");
+    await stage.open();
+    await stage.say("slow");
+    await stage.sees(".answer", "Soon.");
+    await stage.button("New conversation").click();
+    await stage.sees(".conversation .spinner");
+    await page.getByRole("searchbox").fill("something else");
+    await stage.gone(".conversation");
+    assert.equal(await page.title(), "agent");
+    rest.open();
+    await page.waitForFunction(() => document.title === "● agent");
+    await page.getByRole("searchbox").fill("");
+    await page.getByRole("link", { name: "slow Needs you" }).click();
+    await stage.button("Allow").click();
+    await stage.gone(".conversation .waiting");
+    assert.equal(await page.title(), "slow · agent");
+  },
+);
+
+scene(
   "a stored conversation shows its reasoning, calls and edits",
   { files: { "a.py": "x = 1\n" }, settings: { mode: "auto" } },
   async (stage) => {

@@ -16,7 +16,7 @@ use crate::rails::tokens;
 use crate::store::{self, Search, Store, Summary};
 use crate::text::one_line;
 use crate::web::http::{Refusal, Response, reply};
-use crate::web::hub::{self, UnknownConversation};
+use crate::web::hub::{self, Conversation, UnknownConversation};
 
 const TITLE_COLUMNS: usize = 200;
 
@@ -57,7 +57,17 @@ pub fn list(call: &Call<'_>) -> Result<Response> {
     let page = all.iter().skip(offset).take(limit.unwrap_or(usize::MAX));
     let page: Vec<_> = page.map(|summary| describe(call, summary, detailed)).collect();
     let has_more = offset.saturating_add(page.len()) < all.len();
-    ok(json!({"sessions": page, "total": all.len(), "has_more": has_more}))
+    ok(json!({
+        "sessions": page,
+        "total": all.len(),
+        "has_more": has_more,
+        "running": open_ids(call, Conversation::is_running),
+        "waiting": open_ids(call, Conversation::is_waiting),
+    }))
+}
+
+fn open_ids(call: &Call<'_>, is_wanted: fn(&Conversation) -> bool) -> Vec<String> {
+    call.hub.all().iter().filter(|open| is_wanted(open)).map(|open| open.id.clone()).collect()
 }
 
 pub fn show(call: &Call<'_>) -> Result<Response> {

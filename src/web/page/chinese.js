@@ -65,6 +65,7 @@ export const CHINESE = {
 	"Mode": "模式",
 	"Mode of new conversations": "新对话的模式",
 	"Model": "模型",
+	"Needs you": "待回应",
 	"Never asks, and uses no sandbox": "不询问，也不使用沙箱",
 	"New conversation": "新对话",
 	"No": "否",

@@ -18,7 +18,7 @@ import { bubble, scrollToEnd, showHistory } from "./transcript.js";
  * @typedef {object} Owner
  * @property {Composer} composer
  * @property {() => void} changed anything that shows outside the transcript
- * @property {() => void} listChanged a turn began or ended
+ * @property {() => void} listChanged a turn began, ended, asked or was answered
  * @property {() => void} openSettings
  */
 
@@ -140,9 +140,11 @@ export class Conversation {
 			case "approval_request":
 			case "question_request":
 				this.requests.add(frame);
+				this.owner.listChanged();
 				break;
 			case "request_closed":
 				this.requests.close(frame.request_id);
+				this.owner.listChanged();
 				break;
 			case "error":
 				this.#fail(frame);

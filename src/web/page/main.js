@@ -29,7 +29,10 @@ const composer = new Composer({
 });
 const sidebar = new Sidebar({
 	currentId: () => current.id,
-	listed: findTitle,
+	listed: () => {
+		draw();
+		findTitle();
+	},
 	deleted: (id) => id === current.id && startNew(),
 });
 const owner = {
@@ -76,7 +79,11 @@ function draw() {
 	}
 	if (current.id && current.mode) sessionStorage.setItem(`mode ${current.id}`, current.mode);
 	composer.setRunning(current.isRunning);
-	drawSurround(current, title);
+	drawSurround(
+		current,
+		title,
+		sidebar.waiting.some((id) => id !== current.id),
+	);
 }
 
 async function findTitle() {

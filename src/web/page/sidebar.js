@@ -15,6 +15,8 @@ const POLL_MS = 3000;
 export class Sidebar {
 	/** @type {Listed[]} */
 	sessions = [];
+	/** @type {string[]} The ids of all that wait for an answer, even if a search hides them. */
+	waiting = [];
 	#search = /** @type {HTMLInputElement} */ (byId("search"));
 	#list = byId("conversations");
 	#limit = PAGE;
@@ -50,17 +52,24 @@ export class Sidebar {
 		if (typeof reply === "string")
 			return void (this.#drawn || fill(this.#list, [h("p", "dim", reply)]));
 		this.sessions = reply.sessions;
+		this.waiting = reply.waiting;
 		this.#draw(reply.has_more);
 		this.owner.listed();
-		// No frame tells when a turn ends in another conversation.
-		if (this.sessions.some(({ id, running }) => running && id !== this.owner.currentId()))
+		// No frame tells when a turn ends or asks in another conversation.
+		if ([...reply.running, ...this.waiting].some((id) => id !== this.owner.currentId()))
 			this.refresh(POLL_MS);
 	}
 
 	/** @param {boolean} hasMore */
 	#draw(hasMore) {
 		const ages = this.sessions.map(age);
-		const shown = JSON.stringify([this.sessions, ages, this.owner.currentId(), this.#search.value]);
+		const shown = JSON.stringify([
+			this.sessions,
+			this.waiting,
+			ages,
+			this.owner.currentId(),
+			this.#search.value,
+		]);
 		if (shown === this.#drawn) return;
 		this.#drawn = shown;
 		const more = () => {
@@ -93,13 +102,17 @@ export class Sidebar {
 					ariaCurrent,
 				},
 				h("span", "subject", title),
-				session.running
-					? h("span", { className: "spinner", title: t("Running") })
-					: isMixed && h("small", "", lastPart(session.workspace ?? "")),
+				this.#state(session) || (isMixed && h("small", "", lastPart(session.workspace ?? ""))),
 			),
 			iconButton("edit", t("Rename"), () => this.#rename(session)),
 			iconButton("trash", t("Delete"), () => this.#delete(session)),
 		);
+	}
+
+	/** @param {Listed} session */
+	#state({ id, running }) {
+		if (this.waiting.includes(id)) return h("span", "tag waiting", t("Needs you"));
+		return running && h("span", { className: "spinner", title: t("Running") });
 	}
 
 	/** @param {Listed} session */

@@ -14,11 +14,12 @@ const LINKS = /** @type {const} */ ({
 	lost: "Disconnected",
 });
 
-/** @param {Conversation} conversation @param {string} title */
-export function drawSurround(conversation, title) {
+/** @param {Conversation} conversation @param {string} title
+ * @param {boolean} isAnotherWaiting whether another conversation waits for an answer */
+export function drawSurround(conversation, title, isAnotherWaiting) {
 	const { link, status, workspace, isRunning, requests } = conversation;
 	const isWaiting = requests.isWaiting;
-	document.title = `${isWaiting ? "● " : ""}${title ? `${visible(title)} · ` : ""}agent`;
+	document.title = `${isWaiting || isAnotherWaiting ? "● " : ""}${title ? `${visible(title)} · ` : ""}agent`;
 	document.body.dataset.link = link;
 	fill(byId("title"), [conversation.id ? title : t("New conversation")]);
 	say("link", t(LINKS[link]));
@@ -28,6 +29,7 @@ export function drawSurround(conversation, title) {
 	);
 	byId("working").classList.toggle("unseen", isWaiting);
 	byId("latest").classList.toggle("primary", isWaiting);
+	byId("opener").classList.toggle("waiting", isAnotherWaiting);
 	byId("offline").hidden = link !== "lost";
 	byId("requests").inert = !conversation.isOpen;
 	chip("workspace", t("Workspace"), workspace && lastPart(workspace)).prepend(icon("folder"));

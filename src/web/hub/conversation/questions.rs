@@ -61,6 +61,10 @@ impl Conversation {
         })
     }
 
+    pub fn is_waiting(&self) -> bool {
+        self.state.lock().question.is_some()
+    }
+
     /// The request's id and the time that is left, if this question still waits.
     pub fn waiting(&self, id: u64) -> Option<(String, Duration)> {
         let state = self.state.lock();
