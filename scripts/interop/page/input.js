@@ -7,6 +7,13 @@ import { scene } from "./scene.js";
 const PNG =
   "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
 
+/** A steer gets no reply, but frames are read in order, so it is there once a later one is answered.
+ * @param {import("./stage.js").Stage} stage */
+async function reachServer(stage) {
+  await stage.say("/mode auto");
+  await stage.sees("#mode", "Auto");
+}
+
 scene(
   "Enter does not send while an input method composes",
   { browser: { locale: "zh-CN" } },
@@ -113,6 +120,7 @@ scene(
     await stage.sees(".answer", "Looking.");
     await stage.say("only the tests");
     await stage.sees("#outbox", "only the tests");
+    await reachServer(stage);
     rest.open();
     await stage.sees(".answer", "Going on");
     assert.match(stage.model.lastHeard, /only the tests/);
@@ -139,9 +147,10 @@ scene("a waiting message outlasts another conversation and a reload", {}, async 
   await stage.say("look");
   await stage.sees(".answer", "Looking.");
   await stage.say("again");
-  await stage.sees("#outbox", "again");
+  await reachServer(stage);
   rest.open();
   await stage.sees(".answer", "Going on");
+  assert.match(stage.model.lastHeard, /again/);
   await stage.say("again");
   await stage.say("/cost");
   await stage.button("New conversation").click();
