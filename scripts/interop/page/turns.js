@@ -65,6 +65,36 @@ scene(
   },
 );
 
+scene("earlier turns keep their receipts through a reload, until a rewind", AUTO, async (stage) => {
+  const { page } = stage;
+  const shown = () => stage.texts(".answer, .receipt .subject");
+  stage.model.will(write("a", "A"), "Done.", write("b", "B"), "Done.");
+  await stage.open();
+  await stage.turn("first");
+  await stage.turn("second");
+  // It keeps the conversation open, however slow the reload.
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await other.locator(".answer").first().waitFor();
+  await page.reload();
+  await stage.sees("#mode");
+  assert.deepEqual(await shown(), ["Done.", "a", "Done.", "b"]);
+  await stage.button("Undo").first().click();
+  await stage.sees(".redo");
+  assert.deepEqual(
+    ["a", "b"].map((name) => existsSync(`${stage.project}/${name}`)),
+    [false, true],
+  );
+
+  await stage.turn("/rewind 2 conversation");
+  await stage.gone(".bubble:text-is('second')");
+  stage.model.will(call("list_files", {}), "Done.");
+  await stage.turn("third");
+  await page.reload();
+  await stage.sees("#mode");
+  assert.deepEqual(await shown(), ["Done.", "a", "Done."]);
+});
+
 scene("no stray key or double click answers an approval", {}, async (stage) => {
   const { page } = stage;
   stage.model.will([touch("one"), touch("two")], "Done.");

@@ -2,6 +2,7 @@
 
 mod conversation;
 mod log;
+mod receipts;
 mod saved;
 mod viewer;
 
@@ -20,6 +21,7 @@ use tokio_util::task::TaskTracker;
 
 pub use conversation::{Conversation, Job, Origin};
 pub use log::{Closure, Happening, JobKind, Opening};
+pub use receipts::Receipts;
 pub use saved::store_having;
 pub use viewer::{Past, Viewer};
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 
-use super::Conversation;
 use super::log::{Cursor, Happening, Opening};
+use super::{Conversation, Receipts};
 use crate::protocol::{BackgroundTask, Message, Receipt, Todo};
 
 /// The conversation stays open while it has one of these.
@@ -24,7 +24,9 @@ pub struct Past {
     pub lost_opening: Option<Opening>,
     pub todos: Vec<Todo>,
     pub tasks: Vec<BackgroundTask>,
+    /// The last job's.
     pub receipt: Option<Receipt>,
+    pub receipts: Receipts,
 }
 
 impl Viewer {

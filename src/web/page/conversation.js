@@ -12,7 +12,7 @@ import { commandIn } from "./slash.js";
 import { Socket } from "./socket.js";
 import { bubble, scrollToEnd, showHistory } from "./transcript.js";
 /** @import { Composer, Draft } from "./composer.js" */
-/** @import { Action, Frame, Mode, Sent, Status } from "./protocol.js" */
+/** @import { Action, Frame, Mode, Receipt, Sent, Status } from "./protocol.js" */
 
 /**
  * @typedef {object} Owner
@@ -120,8 +120,7 @@ export class Conversation {
 	received(frame) {
 		switch (frame.type) {
 			case "history_messages":
-				this.#feed = showHistory(frame.messages);
-				return this.#outbox.confirmAmong(frame.messages);
+				return this.#recall(frame);
 			case "session":
 				this.#open(frame);
 				break;
@@ -167,6 +166,16 @@ export class Conversation {
 		this.owner.changed();
 	}
 
+	/** @param {Frame<"history_messages">} frame */
+	#recall({ messages, receipts }) {
+		const cards = receipts.map(({ after, receipt, turn }) => ({
+			after,
+			draw: () => this.#receiptCard(receipt, turn),
+		}));
+		this.#feed = showHistory(messages, cards);
+		this.#outbox.confirmAmong(messages);
+	}
+
 	/** @param {Frame<"session">} frame */
 	#open(frame) {
 		// Another page may have deleted ours, so that the server began a new one.
@@ -184,7 +193,7 @@ export class Conversation {
 		clearActivity();
 		this.#setActions(frame.actions);
 		this.owner.composer.completion.update();
-		if (!frame.running) this.#rest(frame);
+		if (!frame.running) this.#outbox.startWaiting();
 		for (const report of this.#reports.splice(0)) this.#feed.show(report);
 		this.owner.listChanged();
 	}
@@ -221,7 +230,8 @@ export class Conversation {
 		// A rewind takes messages back, so the history is fetched anew.
 		if (this.#action === "/rewind" && this.#reports.length) this.join();
 		if (this.#action === "/undo" && frame.finish_reason === "stop") this.#offerRedo();
-		this.#rest(frame);
+		if (frame.receipt) this.#feed.add(this.#receiptCard(frame.receipt, frame.turn));
+		this.#outbox.startWaiting();
 		this.owner.listChanged();
 	}
 
@@ -231,10 +241,9 @@ export class Conversation {
 		this.#feed.add(redo);
 	}
 
-	/** @param {Frame<"done" | "session">} frame */
-	#rest({ receipt, turn }) {
-		if (receipt) this.#feed.add(receiptCard(receipt, turn, (command) => this.#run(command)));
-		this.#outbox.startWaiting();
+	/** @param {Receipt} receipt @param {number | null} [turn] */
+	#receiptCard(receipt, turn) {
+		return receiptCard(receipt, turn, (command) => this.#run(command));
 	}
 
 	/** @param {string} text */

@@ -81,17 +81,18 @@ export type Job = {
 	elapsed_ms: number;
 };
 
-type Ending = { receipt?: Receipt | null; turn?: number | null };
-
 type Fields = {
-	session: Ending & {
+	session: {
 		session_id: string;
 		workspace: string;
 		running: boolean;
 		status: Status;
 		actions: Action[];
 	};
-	history_messages: { messages: Message[] };
+	history_messages: {
+		messages: Message[];
+		receipts: { after: number; turn: number; receipt: Receipt }[];
+	};
 	turn_start: { turn_id: string; message: string; is_action?: boolean; images?: number };
 	delta: { text: string };
 	reasoning: { text: string };
@@ -112,7 +113,12 @@ type Fields = {
 	ack: { action: string; model: string };
 	cancelled: object;
 	error: { message: string; code: string };
-	done: Ending & { finish_reason: "stop" | "cancelled" | "error"; truncated?: boolean };
+	done: {
+		receipt?: Receipt | null;
+		turn?: number | null;
+		finish_reason: "stop" | "cancelled" | "error";
+		truncated?: boolean;
+	};
 };
 
 export type Frame<T extends keyof Fields = keyof Fields> = {

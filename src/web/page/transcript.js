@@ -43,15 +43,18 @@ scroller.addEventListener("click", ({ target }) => {
 });
 fill(latest, [icon("down"), t("Latest")]).onclick = scrollToEnd;
 
-/** Replaces the transcript. @param {Message[]} messages @returns {Feed} where it goes on */
-export function showHistory(messages) {
+/** @typedef {{after: number, draw(): HTMLElement}} Inset It comes after so many messages. */
+
+/** Replaces the transcript.
+ * @param {Message[]} messages @param {Inset[]} [insets] @returns {Feed} where it goes on */
+export function showHistory(messages, insets = []) {
 	const unseen = [...messages];
-	const feed = lastPage(unseen);
+	const feed = lastPage(unseen, insets);
 	const earlier = button(
 		"earlier",
 		() => {
 			const below = scroller.scrollHeight - scroller.scrollTop;
-			earlier.after(lastPage(unseen).element);
+			earlier.after(lastPage(unseen, insets).element);
 			if (!unseen.length) earlier.remove();
 			scroller.scrollTop = scroller.scrollHeight - below;
 		},
@@ -63,12 +66,12 @@ export function showHistory(messages) {
 }
 
 /** Takes a page off the end of `messages`, with no call parted from its result.
- * @param {Message[]} messages */
-function lastPage(messages) {
+ * @param {Message[]} messages @param {Inset[]} insets */
+function lastPage(messages, insets) {
 	let start = Math.max(0, messages.length - PAGE_MESSAGES);
 	while (start > 0 && messages[start].role === "tool") start--;
 	const feed = new Feed();
-	for (const message of messages.splice(start)) {
+	for (const [at, message] of messages.splice(start).entries()) {
 		if (message.role !== "user") feed.recall(message);
 		else
 			feed.add(
@@ -76,6 +79,7 @@ function lastPage(messages) {
 					? programNote(message.content)
 					: bubble(message.content, message.images),
 			);
+		for (const { after, draw } of insets) if (after === start + at + 1) feed.add(draw());
 	}
 	feed.endTurn();
 	return feed;

@@ -10,7 +10,7 @@ use crate::config::Endpoint;
 use crate::protocol::{
     BackgroundTask, Event, Level, Message, Outcome, ProviderFault, Question, StopReason, Subagent,
 };
-use crate::web::hub::{Closure, Conversation, Happening, JobKind, Opening, Past};
+use crate::web::hub::{Closure, Conversation, Happening, JobKind, Opening, Past, Receipts};
 
 pub struct Narrator {
     conversation: Arc<Conversation>,
@@ -228,9 +228,12 @@ pub fn acknowledgement(action: &str, conversation: &Conversation, endpoint: &End
     })
 }
 
-pub fn tell_history(id: &str, messages: &[Arc<Message>], out: &mut Outbox) {
+pub fn tell_history(id: &str, messages: &[Arc<Message>], receipts: &Receipts, out: &mut Outbox) {
     let messages = Vec::from_iter(messages.iter().map(|message| shapes::message(message)));
-    out.add(Kind::HistoryMessages, json!({"session_id": id, "messages": messages}));
+    out.add(
+        Kind::HistoryMessages,
+        json!({"session_id": id, "messages": messages, "receipts": receipts}),
+    );
 }
 
 pub fn tell_end(ids: &Ids, outcome: &Outcome, tally: Tally, out: &mut Outbox) {

@@ -12,7 +12,7 @@ use super::{Connection, Following};
 use crate::config::ModelChoice;
 use crate::protocol::{Answer, Command, Image, Mode, Outcome, StopReason, UserMessage};
 use crate::session::Start;
-use crate::web::hub::{Conversation, Job, JobKind, Origin, UnknownConversation};
+use crate::web::hub::{Conversation, Job, JobKind, Origin, Receipts, UnknownConversation};
 
 impl Connection {
     pub(super) async fn obey(&mut self, frame: Inbound) -> Result<(), Fault> {
@@ -82,7 +82,7 @@ impl Connection {
         }
         let (viewer, past) = conversation.view();
         if with_history {
-            tell_history(&conversation.id, &past.messages, &mut self.out);
+            tell_history(&conversation.id, &past.messages, &past.receipts, &mut self.out);
         }
         let narrator = Some(Narrator::begin(conversation.clone(), past, &mut self.out));
         self.following = Some(Following { viewer, narrator });
@@ -110,7 +110,7 @@ impl Connection {
             }
             Err(error) => {
                 let saved = self.hub.saved_messages(&id).await;
-                tell_history(&id, saved.as_deref().map_or(&[], Vec::as_slice), &mut self.out);
+                tell_history(&id, &saved.unwrap_or_default(), &Receipts::default(), &mut self.out);
                 Err(error)
             }
         }

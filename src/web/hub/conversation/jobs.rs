@@ -156,14 +156,10 @@ impl Conversation {
             state.log.push(&Happening::Event(Event::Status(self.handle.status())));
         }
         (state.receipt, state.used_at) = (outcome.receipt.clone(), Instant::now());
-        let (duration_ms, messages) =
-            (began.elapsed().as_millis() as u64, self.handle.messages().len());
-        state.log.push(&Happening::Ended {
-            outcome,
-            duration_ms,
-            messages,
-            turn: self.handle.turn_number(),
-        });
+        let (messages, turn) = (self.handle.messages(), self.handle.turn_number());
+        state.receipts.note(&messages, turn, outcome.receipt.clone());
+        let duration_ms = began.elapsed().as_millis() as u64;
+        state.log.push(&Happening::Ended { outcome, duration_ms, messages: messages.len(), turn });
         self.begin_job(state);
     }
 }

@@ -17,7 +17,7 @@ pub use self::jobs::Job;
 use self::jobs::Running;
 use self::questions::{SUSPENDED, Waiting};
 use super::log::{Cursor, Happening, Log};
-use super::{Past, Viewer};
+use super::{Past, Receipts, Viewer};
 use crate::config::{Config, Endpoint};
 use crate::protocol::{BackgroundTask, Event, Receipt, Todo};
 use crate::session::{Handle, Loan, Session};
@@ -61,6 +61,7 @@ struct State {
     /// Those that are running.
     tasks: Vec<BackgroundTask>,
     receipt: Option<Receipt>,
+    receipts: Receipts,
     turn_number: u32,
     /// Where the latest job begins in the log.
     latest_start: Option<u64>,
@@ -88,6 +89,7 @@ impl Conversation {
             todos: Vec::new(),
             tasks: Vec::new(),
             receipt: None,
+            receipts: Receipts::default(),
             turn_number: handle.turn_number(),
             latest_start: None,
             used_at: Instant::now(),
@@ -224,6 +226,7 @@ impl Conversation {
             todos: state.todos.clone(),
             tasks: state.tasks.clone(),
             receipt: state.receipt.clone(),
+            receipts: state.receipts.clone(),
         };
         drop(state);
         (self.view_from(start.max(first)), past)
