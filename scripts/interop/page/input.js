@@ -10,7 +10,8 @@ const PNG =
 /** A steer gets no reply, but frames are read in order, so it is there once a later one is answered.
  * @param {import("./stage.js").Stage} stage */
 async function reachServer(stage) {
-  await stage.say("/mode auto");
+  await stage.button("Mode: Ask").click();
+  await stage.page.getByRole("menuitemradio", { name: "Auto" }).click();
   await stage.sees("#mode", "Auto");
 }
 
