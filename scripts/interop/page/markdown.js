@@ -48,7 +48,7 @@ const CASES = [
   ["42", "<p>42</p>"],
   ...[
     String.raw`C:\Users\张三\.ssh, D:\$Recycle.Bin\_old, \\server\share, ^\d+\.\d+$`,
-    "handlers[name](req), rows[0][1](x), hooks_[0](x)",
+    "handlers[name](req), rows[0][1](x), hooks_[0](x), all()[0](x)",
     "以https://开头",
   ].map((text) => [text, `<p>${text}</p>`]),
   [

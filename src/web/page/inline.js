@@ -7,9 +7,9 @@ import { h } from "./dom.js";
 export const CODE_SPAN = /(?<!`)(?<ticks>`{1,4})(?!`)(?<code>[^]{1,2000}?)(?<!`)\k<ticks>(?!`)/;
 /** In `\.`, `\\` and a Windows path, the backslash is meant to be seen. */
 const ESCAPE = /\\[.\\]|\\(?<!\b[A-Za-z]:(?:\\[^\s`]{0,260})?\\)(?<escaped>[!-/:-@[-`{-~])/;
-/** `handlers[name](req)` and `rows[0][1](x)` are calls. */
+/** `handlers[name](req)`, `rows[0][1](x)` and `all()[0](x)` are calls. */
 const LINK =
-	/!?\[(?<![A-Za-z\d]_{0,2}\[|\]\[)(?<label>(?:[^[\]]|\[[^[\]]*\]){0,500})\]\((?<target>(?:[^\s()]|\([^\s()]*\)){1,2000})(?: "[^"]{0,200}")?\)/;
+	/!?\[(?<![A-Za-z\d]_{0,2}\[|\]\[|\)\[(?=\w{1,80}\]\((?!http)))(?<label>(?:[^[\]]|\[[^[\]]*\]){0,500})\]\((?<target>(?:[^\s()]|\([^\s()]*\)){1,2000})(?: "[^"]{0,200}")?\)/;
 const ADDRESS_PART = anyOf(
 	/[\w#-'+-/:;=?@~!]/,
 	/\([\w%-]*\)/,
