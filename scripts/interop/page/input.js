@@ -7,6 +7,14 @@ import { scene } from "./scene.js";
 const PNG =
   "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
 
+/** A steer gets no reply, but frames are read in order, so it is there once a later one is answered.
+ * @param {import("./stage.js").Stage} stage */
+async function reachServer(stage) {
+  await stage.button("Mode: Ask").click();
+  await stage.page.getByRole("menuitemradio", { name: "Auto" }).click();
+  await stage.sees("#mode", "Auto");
+}
+
 scene(
   "Enter does not send while an input method composes",
   { browser: { locale: "zh-CN" } },
@@ -57,6 +65,51 @@ scene("slash commands are completed and run", {}, async (stage) => {
   assert.equal(stage.model.requests.length, 0);
 });
 
+scene("a mistyped command is refused and kept, and a path is a message", {}, async (stage) => {
+  await stage.open();
+  for (const [typed, hint] of [
+    ["/hlep", "Did you mean /help?"],
+    ["／cots now", "Did you mean /cost?"],
+    ["/tmp is full", "start with a space"],
+    ["/mode fast", "plan, ask, auto, full"],
+  ]) {
+    await stage.say(typed);
+    await stage.sees(".toast", hint);
+    assert.equal(await stage.box.inputValue(), typed);
+  }
+  await stage.box.fill("／cos");
+  await stage.sees("#completion", "/cost");
+  await stage.turn("／cost");
+  await stage.sees(".report");
+  assert.equal(stage.model.requests.length, 0);
+  for (const message of ["/etc/hosts is wrong", " /tmp is full"]) {
+    await stage.turn(message);
+    assert(stage.model.lastHeard.includes(message));
+  }
+});
+
+scene("the page runs /help, /mode and /clear itself", {}, async (stage) => {
+  const { page } = stage;
+  stage.model.will("Hello.");
+  await stage.open();
+  await stage.turn("hello");
+  await stage.say("/help");
+  await stage.sees("dialog dt", "/undo");
+  await page.keyboard.press("Escape");
+  await stage.say("/mode");
+  await page.getByRole("menuitemradio", { name: "Auto" }).click();
+  await stage.sees("#mode", "Auto");
+  await stage.say("/mode plan");
+  await stage.sees("#mode", "Plan");
+  await stage.say("/clear");
+  await stage.sees("#welcome");
+  await stage.sees("#mode", "Plan");
+  await page.goBack();
+  await stage.sees(".answer", "Hello.");
+  assert.equal(await stage.box.inputValue(), "");
+  assert.equal(stage.model.requests.length, 1);
+});
+
 scene(
   "typing during a turn steers it, and stopping gives an unheard message back",
   {},
@@ -68,6 +121,7 @@ scene(
     await stage.sees(".answer", "Looking.");
     await stage.say("only the tests");
     await stage.sees("#outbox", "only the tests");
+    await reachServer(stage);
     rest.open();
     await stage.sees(".answer", "Going on");
     assert.match(stage.model.lastHeard, /only the tests/);
@@ -85,6 +139,80 @@ scene(
     await stage.idle();
   },
 );
+
+scene("a waiting message outlasts another conversation and a reload", {}, async (stage) => {
+  const { page } = stage;
+  const rest = gate();
+  stage.model.will(["Looking.", rest, call("list_files", {})], ["Going on", gate()]);
+  await stage.open();
+  await stage.say("look");
+  await stage.sees(".answer", "Looking.");
+  await stage.say("again");
+  await reachServer(stage);
+  rest.open();
+  await stage.sees(".answer", "Going on");
+  assert.match(stage.model.lastHeard, /again/);
+  await stage.say("again");
+  await stage.say("/cost");
+  await stage.button("New conversation").click();
+  await stage.sees("#welcome");
+  assert.deepEqual(await stage.texts(".bubble"), []);
+  for (const comeBack of [() => page.goBack(), () => page.reload()]) {
+    await comeBack();
+    await stage.sees(".answer", "Going on");
+    assert.deepEqual(await stage.texts("#outbox .bubble"), ["again", "/cost"]);
+  }
+  await stage.box.press("Escape");
+  await stage.idle();
+  assert.equal(await stage.box.inputValue(), "again\n/cost");
+});
+
+scene(
+  "of the messages left waiting, only one that was never heard comes back",
+  {},
+  async (stage) => {
+    const { page } = stage;
+    const rest = gate();
+    stage.model.will(["One", rest], "Two.", ["Three", gate()]);
+    await stage.open();
+    await stage.say("start");
+    await stage.sees(".answer", "One");
+    await stage.say("heard");
+    await stage.say("/cost");
+    await stage.button("New conversation").click();
+    await stage.sees(".conversation .spinner");
+    rest.open();
+    await stage.gone(".conversation .spinner");
+    await page.goBack();
+    await stage.sees(".answer", "Two.");
+    assert.deepEqual(await stage.texts(".bubble"), ["start", "heard"]);
+
+    await stage.say("more");
+    await stage.sees(".answer", "Three");
+    await stage.say("unheard");
+    const other = await page.context().newPage();
+    await other.goto(page.url());
+    await stage.button("New conversation").click();
+    await other.getByRole("button", { name: "Stop", exact: true }).click();
+    await other.getByText("Stopped.").waitFor();
+    await page.goBack();
+    await stage.sees(".bubble", "more");
+    await stage.idle();
+    assert.equal(await stage.box.inputValue(), "unheard");
+  },
+);
+
+scene("the indent of a first line is sent, and given back", {}, async (stage) => {
+  stage.model.will(["Reading", gate()]);
+  await stage.open();
+  await stage.say("\n    a = 1\n    b = 2\n");
+  await stage.sees(".answer", "Reading");
+  assert.match(stage.model.lastHeard, /" {4}a = 1\\n {4}b = 2"/);
+  await stage.say("\tc = 3");
+  await stage.button("Stop").click();
+  await stage.idle();
+  assert.equal(await stage.box.inputValue(), "\tc = 3");
+});
 
 scene("a pasted image goes along, and other files are refused", {}, async (stage) => {
   const { page } = stage;

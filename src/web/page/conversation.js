@@ -1,22 +1,24 @@
 // One conversation on one connection: sends what the user does, and hands each frame to its view.
 
 import { clearActivity, showJob, showTodos } from "./activity.js";
+import { allCommands } from "./commands.js";
 import { button, toast } from "./dom.js";
 import { notice } from "./feed.js";
 import { t } from "./labels.js";
 import { Outbox } from "./outbox.js";
 import { receiptCard } from "./receipt.js";
 import { RequestQueue } from "./request-queue.js";
+import { commandIn } from "./slash.js";
 import { Socket } from "./socket.js";
 import { bubble, scrollToEnd, showHistory } from "./transcript.js";
 /** @import { Composer, Draft } from "./composer.js" */
-/** @import { Frame, Mode, Sent, Status } from "./protocol.js" */
+/** @import { Action, Frame, Mode, Receipt, Sent, Status } from "./protocol.js" */
 
 /**
  * @typedef {object} Owner
  * @property {Composer} composer
  * @property {() => void} changed anything that shows outside the transcript
- * @property {() => void} listChanged a turn began or ended
+ * @property {() => void} listChanged a turn began, ended, asked or was answered
  * @property {() => void} openSettings
  */
 
@@ -35,6 +37,8 @@ export class Conversation {
 	status;
 	/** The code of the error that kept it from opening. */
 	fault = "";
+	/** @type {Action[]} The slash commands that the server runs. */
+	actions = [];
 	isOpen = false;
 	isRunning = false;
 	requests = new RequestQueue((frame) => this.#answer(frame));
@@ -56,12 +60,19 @@ export class Conversation {
 		this.workspace = workspace;
 		this.mode = mode;
 		clearActivity();
+		if (id) this.#outbox.unpark(id);
 	}
 
 	leave() {
 		this.#socket.end();
-		this.#outbox.drain();
+		this.park();
+		this.#outbox.clear();
 		this.requests.clear();
+	}
+
+	/** The server still holds the messages that wait, so the page must not forget them. */
+	park() {
+		this.#outbox.park(this.id || this.#sessionId);
 	}
 
 	hurry() {
@@ -71,10 +82,10 @@ export class Conversation {
 	/** @param {Draft} draft @returns {boolean} whether it left */
 	say(draft) {
 		const { text: message, images } = draft;
-		const steers =
-			this.isRunning && !images.length && !this.owner.composer.completion.isCommand(message);
+		const isAction = Boolean(commandIn(message, this.actions)?.action);
+		const steers = this.isRunning && !images.length && !isAction;
 		if (!this.send({ type: steers ? "steer" : "chat", message, images })) return false;
-		this.#outbox.add(draft);
+		this.#outbox.add({ ...draft, isAction });
 		scrollToEnd();
 		return true;
 	}
@@ -109,8 +120,7 @@ export class Conversation {
 	received(frame) {
 		switch (frame.type) {
 			case "history_messages":
-				this.#feed = showHistory(frame.messages);
-				return this.#outbox.confirmAmong(frame.messages);
+				return this.#recall(frame);
 			case "session":
 				this.#open(frame);
 				break;
@@ -129,9 +139,11 @@ export class Conversation {
 			case "approval_request":
 			case "question_request":
 				this.requests.add(frame);
+				this.owner.listChanged();
 				break;
 			case "request_closed":
 				this.requests.close(frame.request_id);
+				this.owner.listChanged();
 				break;
 			case "error":
 				this.#fail(frame);
@@ -142,7 +154,7 @@ export class Conversation {
 			case "cancelled":
 				return this.#outbox.giveBack();
 			case "actions":
-				return void (this.owner.composer.completion.actions = frame.actions);
+				return this.#setActions(frame.actions);
 			case "tasks":
 				return showTodos(frame.tasks);
 			case "bg_task":
@@ -152,6 +164,16 @@ export class Conversation {
 				return this.#feed.show(frame);
 		}
 		this.owner.changed();
+	}
+
+	/** @param {Frame<"history_messages">} frame */
+	#recall({ messages, receipts }) {
+		const cards = receipts.map(({ after, receipt, turn }) => ({
+			after,
+			draw: () => this.#receiptCard(receipt, turn),
+		}));
+		this.#feed = showHistory(messages, cards);
+		this.#outbox.confirmAmong(messages);
 	}
 
 	/** @param {Frame<"session">} frame */
@@ -169,11 +191,17 @@ export class Conversation {
 		if (model && model !== frame.status.model) this.send({ type: "switch_model", model });
 		this.requests.clear();
 		clearActivity();
-		this.owner.composer.completion.actions = frame.actions;
+		this.#setActions(frame.actions);
 		this.owner.composer.completion.update();
-		if (!frame.running) this.#rest(frame);
+		if (!frame.running) this.#outbox.startWaiting();
 		for (const report of this.#reports.splice(0)) this.#feed.show(report);
 		this.owner.listChanged();
+	}
+
+	/** @param {Action[]} actions */
+	#setActions(actions) {
+		this.actions = actions;
+		this.owner.composer.completion.actions = allCommands(actions);
 	}
 
 	/** @param {Status} status */
@@ -183,12 +211,12 @@ export class Conversation {
 	}
 
 	/** @param {Frame<"turn_start">} frame */
-	#startTurn({ message, images, is_action }) {
-		this.#outbox.stopWaiting();
+	#startTurn(frame) {
+		const { message, images, is_action } = frame;
 		this.id = this.#sessionId;
 		this.isRunning = true;
 		this.#action = is_action ? message.split(/\s/, 1)[0] : "";
-		this.#feed.add(bubble(message, this.#outbox.confirm(message)?.images ?? images));
+		this.#feed.add(bubble(message, this.#outbox.startTurn(frame)?.images ?? images));
 		this.owner.listChanged();
 	}
 
@@ -202,7 +230,8 @@ export class Conversation {
 		// A rewind takes messages back, so the history is fetched anew.
 		if (this.#action === "/rewind" && this.#reports.length) this.join();
 		if (this.#action === "/undo" && frame.finish_reason === "stop") this.#offerRedo();
-		this.#rest(frame);
+		if (frame.receipt) this.#feed.add(this.#receiptCard(frame.receipt, frame.turn));
+		this.#outbox.startWaiting();
 		this.owner.listChanged();
 	}
 
@@ -212,10 +241,9 @@ export class Conversation {
 		this.#feed.add(redo);
 	}
 
-	/** @param {Frame<"done" | "session">} frame */
-	#rest({ receipt, turn }) {
-		if (receipt) this.#feed.add(receiptCard(receipt, turn, (command) => this.#run(command)));
-		this.#outbox.startWaiting();
+	/** @param {Receipt} receipt @param {number | null} [turn] */
+	#receiptCard(receipt, turn) {
+		return receiptCard(receipt, turn, (command) => this.#run(command));
 	}
 
 	/** @param {string} text */

@@ -1,6 +1,7 @@
 // Puts the page together, and keeps the address and the conversation in step.
 
 import { api } from "./api.js";
+import { dispatch } from "./commands.js";
 import { Composer } from "./composer.js";
 import { Conversation } from "./conversation.js";
 import { button, byId, fill, toast } from "./dom.js";
@@ -19,12 +20,19 @@ let shownId = "";
 let title = "";
 
 const composer = new Composer({
-	send: (draft) => current.say(draft),
+	send: (draft) =>
+		dispatch(draft, {
+			conversation: current,
+			startAfresh: () => startNew(current.workspace, current.mode),
+		}),
 	stop: () => current.send({ type: "cancel" }),
 });
 const sidebar = new Sidebar({
 	currentId: () => current.id,
-	listed: findTitle,
+	listed: () => {
+		draw();
+		findTitle();
+	},
 	deleted: (id) => id === current.id && startNew(),
 });
 const owner = {
@@ -56,11 +64,11 @@ function show(start) {
 	draw();
 }
 
-/** @param {string} [workspace] */
-function startNew(workspace) {
+/** A mode that was picked for a conversation not yet begun still holds.
+ * @param {string} [workspace] */
+function startNew(workspace, mode = current.id ? undefined : current.mode) {
 	if (current.id) history.pushState(null, "", addressOf(""));
-	// A mode that was picked for a conversation not yet begun still holds.
-	show({ workspace, mode: current.id ? undefined : current.mode });
+	show({ workspace, mode });
 }
 
 function draw() {
@@ -71,7 +79,11 @@ function draw() {
 	}
 	if (current.id && current.mode) sessionStorage.setItem(`mode ${current.id}`, current.mode);
 	composer.setRunning(current.isRunning);
-	drawSurround(current, title);
+	drawSurround(
+		current,
+		title,
+		sidebar.waiting.some((id) => id !== current.id),
+	);
 }
 
 async function findTitle() {
@@ -160,5 +172,6 @@ wirePickers();
 fill(byId("offline"), [t("The connection is lost. Trying again…"), button("", wake, t("Try now"))]);
 addEventListener("hashchange", followAddress);
 addEventListener("online", wake);
+addEventListener("pagehide", () => current?.park());
 document.addEventListener("visibilitychange", wake);
 followAddress();

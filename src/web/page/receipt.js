@@ -1,6 +1,6 @@
 // What a turn did, as the program saw it, with the way back.
 
-import { lineCounts } from "./code.js";
+import { lineCounts } from "./diff.js";
 import { button, h } from "./dom.js";
 import { clock, spent, visible } from "./format.js";
 import { icon } from "./icons.js";
@@ -60,12 +60,11 @@ function rows(items, draw) {
 
 /** @param {Label} label @param {string} subject @param {Child} [end] */
 function row(label, subject, end) {
-	const shown = visible(subject);
 	return h(
 		"div",
 		"row",
 		h("span", "dim", t(label)),
-		h("code", { className: "subject", title: shown }, shown),
+		h("code", { className: "subject", title: visible(subject) }, subject),
 		end,
 	);
 }

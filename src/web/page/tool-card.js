@@ -1,8 +1,8 @@
 // One tool call: a line that opens to its diff, or to its arguments and output.
 
-import { diffView, lineCounts } from "./code.js";
+import { diffView, lineCounts } from "./diff.js";
 import { fill, h } from "./dom.js";
-import { visible } from "./format.js";
+import { fold } from "./fold.js";
 import { icon } from "./icons.js";
 import { t } from "./labels.js";
 /** @import { IconName } from "./icons.js" */
@@ -25,14 +25,6 @@ const KNOWN = new Map([
 	["todo_modify", ["list", "Todos"]],
 ]);
 
-/** A line that opens to what `body` gives, which is not built before.
- * @param {string} className @param {import("./dom.js").Child[]} line @param {() => Node} body */
-export function fold(className, line, body) {
-	const element = h("details", `fold ${className}`, h("summary", "", ...line, icon("chevron")));
-	element.addEventListener("toggle", () => element.append(body()), { once: true });
-	return element;
-}
-
 export class ToolCard {
 	#outcome = h("span", "outcome", h("span", "spinner"));
 	#body = h("div", "body");
@@ -46,7 +38,7 @@ export class ToolCard {
 	constructor(call) {
 		this.call = call;
 		const [picture, label] = KNOWN.get(call.name) ?? ["tool"];
-		const subject = h("code", "subject", visible(call.subject ?? "").slice(0, 400));
+		const subject = h("code", "subject", call.subject?.slice(0, 400));
 		const line = [icon(picture), h("b", "", label ? t(label) : call.name), subject, this.#outcome];
 		this.element = fold("tool", line, () => this.#draw());
 		this.element.onclick = () => void (this.#isTouched = true);
@@ -86,10 +78,7 @@ export class ToolCard {
 		if (diff) return fill(this.#body, [diffView(diff)]);
 		const input = name === "bash" ? `$ ${given.command}` : JSON.stringify(args, null, 2);
 		const output = this.#result?.content ?? this.#output;
-		return fill(this.#body, [
-			h("pre", "dim", visible(input)),
-			output && h("pre", "", visible(output)),
-		]);
+		return fill(this.#body, [h("pre", "dim", input), output && h("pre", "", output)]);
 	}
 }
 
