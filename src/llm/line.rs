@@ -3,8 +3,8 @@
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
+use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
-use futures_util::{FutureExt, Stream, StreamExt};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION};
 use reqwest::{Method, Response};
 use serde_json::Value;
@@ -14,21 +14,15 @@ use url::Url;
 use super::FailureKind::{Other, Silence, Unavailable, Unreachable};
 use super::dialect::{self, Decoder};
 use super::draft::Draft;
+use super::events::{LAST_WORDS, broken, decode, read_events, too_large};
 use super::trouble::Trouble;
-use super::{Completion, Progress, Request};
-use crate::config::{ApiStyle, Endpoint, Quirk};
+use crate::config::{Endpoint, Quirk};
 use crate::net::{Http, Trust, read_up_to, sse};
 use crate::text::check_json_size;
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const MAX_JSON_BYTES: usize = 32 << 20;
 const MAX_STREAM_BYTES: usize = 256 << 20;
-/// How long a server gets, once the model has stopped, to send the usage and end the stream.
-const LAST_WORDS: Duration = Duration::from_secs(3);
-
-/// A burst is passed on in batches, so that it neither piles up nor keeps a cancel waiting.
-const EVENTS_PER_BATCH: usize = 128;
-
 type Chunks = BoxStream<'static, anyhow::Result<Bytes>>;
 
 pub struct Line {
@@ -202,65 +196,6 @@ pub fn trust_of(endpoint: &Endpoint) -> Trust {
     }
 }
 
-/// The reply that a stream's bytes amount to, if any. This is the way in for `fuzz/`.
-pub async fn assemble(
-    style: ApiStyle,
-    chunks: Vec<Vec<u8>>,
-    request: &Request,
-    progress: Progress<'_>,
-) -> Option<Completion> {
-    let (events, mut draft) = (sse::events(stream::iter(chunks).map(Ok)), Draft::new(progress));
-    read_events(events, &mut *dialect::of(style).decoder(), &mut draft).await.ok()?;
-    draft.finish(request).ok()
-}
-
-async fn read_events(
-    mut events: impl Stream<Item = anyhow::Result<sse::Event>> + Unpin + Send + 'static,
-    decoder: &mut dyn Decoder,
-    draft: &mut Draft<'_>,
-) -> Result<(), Trouble> {
-    let mut count = 0;
-    while !draft.is_closed() {
-        count += 1;
-        if count % EVENTS_PER_BATCH == 0 {
-            tokio::task::yield_now().await;
-        }
-        let next = if draft.has_stopped() {
-            timeout(LAST_WORDS, events.next()).await.ok().flatten().and_then(Result::ok)
-        } else {
-            events.next().await.transpose().map_err(broken)?
-        };
-        let Some(event) = next else { return Ok(()) };
-        if event.event == "error" {
-            return Err(Trouble::in_stream(&event.data));
-        }
-        decode(&event.data, decoder, draft)?;
-    }
-    // A connection is used again only once its body has been read to the end.
-    if events.next().now_or_never().is_none() {
-        tokio::spawn(async move { timeout(LAST_WORDS, events.next()).await.is_ok() });
-    }
-    Ok(())
-}
-
-fn decode(data: &str, decoder: &mut dyn Decoder, draft: &mut Draft) -> Result<(), Trouble> {
-    let data = data.trim();
-    check_json_size(data.as_bytes()).map_err(too_large)?;
-    // A server that leaves out the blank lines makes one event of many.
-    if memchr::memchr(b'\n', data.as_bytes()).is_some()
-        && serde_json::from_str::<serde::de::IgnoredAny>(data).is_err()
-    {
-        return data.lines().try_for_each(|line| decode(line, decoder, draft));
-    }
-    match data.as_bytes().first() {
-        Some(b'{') => decoder.decode(data, draft)?,
-        _ if data == "[DONE]" => draft.close(),
-        Some(b'[') => return Err(Trouble::in_stream(data)),
-        _ => {}
-    }
-    draft.check()
-}
-
 async fn read_json(chunks: Chunks) -> Result<String, Trouble> {
     let body = read_up_to(chunks, MAX_JSON_BYTES).await.map_err(broken)?;
     if body.len() > MAX_JSON_BYTES {
@@ -275,21 +210,8 @@ async fn error_text(chunks: Chunks) -> String {
     String::from_utf8_lossy(&read_up_to(prompt, MAX_ERROR_BYTES).await.unwrap_or_default()).into()
 }
 
-fn too_large(cause: serde_json::Error) -> Trouble {
-    Trouble::new(Other, format!("the endpoint's message is too large: {cause}"))
-}
-
 fn silence(limit: Duration) -> Trouble {
     Trouble::new(Silence, format!("the model sent nothing for {} s", limit.as_secs_f64()))
-}
-
-fn broken(error: anyhow::Error) -> Trouble {
-    error.downcast().unwrap_or_else(|error| {
-        Trouble::new(
-            Unavailable,
-            format!("the model's reply was cut short: {}", error.root_cause()),
-        )
-    })
 }
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

@@ -1,13 +1,14 @@
 //! Talking to a model. Wire formats stay inside this module.
 //!
-//! `client` retries and adapts. Each try takes a `plan`, gets its body from `transcript`, goes over
-//! the `line`, and is decoded by a `dialect` into a `draft`. What goes wrong is a `trouble`, for
-//! which `remedy` may know a change; changes that work are kept in `facts`.
+//! `client` retries and adapts. Each try takes a `plan`, gets its body from `transcript` and goes
+//! over the `line`; a `dialect` decodes its `events` into a `draft`. What goes wrong is a `trouble`,
+//! for which `remedy` may know a change; changes that work are kept in `facts`.
 
 mod catalog;
 mod client;
 mod dialect;
 mod draft;
+mod events;
 mod facts;
 mod failure;
 mod line;
@@ -21,8 +22,9 @@ use std::sync::Arc;
 
 pub use catalog::ModelInfo;
 pub use client::Client;
+pub use events::assemble;
 pub use failure::{Failure, FailureKind};
-pub use line::{assemble, trust_of};
+pub use line::trust_of;
 pub use size::IMAGE_TOKENS;
 
 use crate::protocol::{Event, Message, Reply, ToolSpec, Usage};
