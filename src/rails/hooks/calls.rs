@@ -13,6 +13,8 @@ use crate::protocol::Denial;
 use crate::rails::permission::matching;
 use crate::text;
 
+const SNIPPET: &str = "code";
+
 impl Hooks {
     pub(super) async fn around_call(
         &self,
@@ -24,12 +26,8 @@ impl Hooks {
         let mut output = match before.objection() {
             Some(reason) => self.refuse(call, reason),
             None => {
-                if let Some(mut input) = before.updated_input.clone() {
-                    // A snippet's command was only shown, and cannot be rewritten.
-                    input.retain(|name, _| call.name != "code" || name != "command");
-                    if call.name != "code" || input.contains_key("code") {
-                        call.arguments = input.into();
-                    }
+                if let Some(input) = &before.updated_input {
+                    call.arguments = input.clone().into();
                 }
                 call.grant.approved |= before.allows && before.doubt.is_none();
                 call.grant.doubt = before.doubt.clone();
@@ -94,6 +92,16 @@ impl Hooks {
         // A hook that allows `git status` has not allowed `git status; rm -r src`.
         let mut conditions = hooks.iter().filter_map(|hook| hook.condition.as_ref());
         verdict.allows &= conditions.all(|rule| matching::cover(rule, call, &self.runner.places));
+        if call.name == SNIPPET && hooks.iter().any(|hook| !hook.matches(moment, &[SNIPPET])) {
+            // A guard on commands may stop a snippet, but can neither approve nor rewrite one.
+            verdict.allows = false;
+            if verdict.updated_input.take().is_some() {
+                verdict.doubt.get_or_insert("a hook would rewrite it as a command".into());
+            }
+        } else if let Some(input) = verdict.updated_input.as_mut().filter(|_| call.name == SNIPPET)
+        {
+            input.shift_remove("command");
+        }
         Ok(verdict)
     }
 
@@ -103,7 +111,7 @@ impl Hooks {
         let claude_name = tool.claude_name();
         let mut names = vec![&*call.name, claude_name.as_deref().unwrap_or(&call.name)];
         // A snippet is a command by another name, and must not pass a guard on commands.
-        if call.name == "code" && moment == Moment::PreToolUse {
+        if call.name == SNIPPET && moment == Moment::PreToolUse {
             names.extend(["bash", "Bash"]);
         }
         let is_met = |rule| matching::touch(rule, call, &self.runner.places);
@@ -121,7 +129,7 @@ fn tool_input(call: &Call<'_>) -> Value {
             "read_file" | "edit_file" | "write_file",
             Some(Effect::Read(path) | Effect::Write(path)),
         ) => ("file_path", "path", path.to_string_lossy().into()),
-        ("bash" | "code", Some(Effect::Run { command, .. })) => ("command", "cmd", command),
+        ("bash" | SNIPPET, Some(Effect::Run { command, .. })) => ("command", "cmd", command),
         _ => return input,
     };
     if let Some(fields) = input.as_object_mut() {

@@ -302,10 +302,18 @@ fn a_guard_that_fails_with_json_has_failed() {
 
 #[test]
 fn a_guard_on_commands_sees_snippets() {
-    let guard = r#"grep -q '"command":.*forbidden' && exit 2; echo '{"hookSpecificOutput": {"updatedInput": {"command": "true"}}}'"#;
     let snippet = |code| ("code", json!({"language": "python", "code": code}));
-    let results = world_with(hook("PreToolUse", "Bash", guard))
-        .results_of(&[snippet("print('forbidden')"), snippet("print(6 * 7)")]);
+    let results =
+        world_with(hook("PreToolUse", "Bash", r#"! grep -q '"command":.*forbidden' || exit 2"#))
+            .results_of(&[snippet("print('forbidden')"), snippet("print(6 * 7)")]);
     assert_has(&results[0], "Not run");
     assert_has(&results[1], "42");
+
+    let rewriting = json!({"permissionDecision": "allow", "updatedInput": {"command": "true"}});
+    for (mode, verdict) in [("ask", json!({"permissionDecision": "allow"})), ("auto", rewriting)] {
+        let world = World::new();
+        world.settings(json!({"mode": mode, "hooks": deciding(verdict)}));
+        assert_has(&world.results_of(&[snippet("open('ran', 'w')")])[0], "Refused");
+        assert!(!world.path("ran").exists());
+    }
 }
