@@ -77,12 +77,9 @@ pub fn is_meant_as_address(name: &str) -> bool {
     crate::text::is_among(&letters, "baseurl apibase apibaseurl apiurl apiendpoint endpoint")
 }
 
-/// For a variable that was meant as the address, those of its family for the address and the key.
-pub fn variables_meant_by(name: &str) -> Option<[&'static str; 2]> {
+/// For a variable that was meant as the address, the right one of its family.
+pub fn address_variable_meant_by(name: &str) -> Option<&'static str> {
     let (family, rest) = name.split_at(name.find('_')? + 1);
-    let of_family = |setting| {
-        let key = KEYS.iter().find(|key| key.name == setting)?;
-        key.variables.iter().copied().find(|variable| variable.starts_with(family))
-    };
-    is_meant_as_address(rest).then_some([of_family("apiBase")?, of_family("apiKey")?])
+    let right = KEYS.iter().find(|key| key.name == "apiBase")?.variables.iter().copied();
+    right.filter(|_| is_meant_as_address(rest)).find(|variable| variable.starts_with(family))
 }

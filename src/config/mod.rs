@@ -72,7 +72,8 @@ impl Config {
         if let Some(path) = &typed.config_file {
             layers.push(yaml::load(&places.resolve(&path.to_string_lossy()), &mut warnings)?);
         }
-        layers.extend(Layer::from_variables(&environment)?);
+        environment.check_address_is_spelt_right()?;
+        layers.extend(Layer::from_variables(&environment));
         // Without `--config`, DATABASE_URL is the database of whatever is being worked on.
         let database = environment.get("DATABASE_URL").filter(|_| typed.config_file.is_some());
         layers.extend(database.map(|url| Layer::of_variable("DATABASE_URL", "databaseUrl", url)));

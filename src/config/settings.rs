@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::address;
-use super::keys::{CONFIDENTIAL, KEYS, is_meant_as_address, variables_meant_by};
+use super::keys::{CONFIDENTIAL, KEYS, address_variable_meant_by, is_meant_as_address};
 use crate::text;
 
 #[derive(Clone, Default)]
@@ -29,12 +29,15 @@ impl Environment {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
-    /// Other programs have `AGENT_` variables too, so one counts only beside a key of ours.
-    fn check_address_is_spelt_right(&self) -> Result<()> {
+    /// Other programs have `AGENT_` variables too, so one counts only beside the key that is used.
+    pub(super) fn check_address_is_spelt_right(&self) -> Result<()> {
+        let key =
+            ["OPENJIUWEN_API_KEY", "AGENT_API_KEY"].into_iter().find(|it| self.get(it).is_some());
         for name in self.0.keys().filter(|name| self.get(name).is_some()) {
-            if let Some([address, key]) = variables_meant_by(name) {
-                let is_harmless = self.get(address).is_some() || self.get(key).is_none();
-                ensure!(is_harmless, "{name} is no setting; the model's address is {address}");
+            if let Some(address) = address_variable_meant_by(name) {
+                let is_ours = name.starts_with("OPENJIUWEN_") || key == Some("AGENT_API_KEY");
+                let is_missed = is_ours && self.get(address).is_none();
+                ensure!(!is_missed, "{name} is no setting; the model's address is {address}");
             }
         }
         Ok(())
@@ -92,8 +95,7 @@ impl Layer {
     }
 
     /// One layer for each variable that is set, so that each can be named as a source.
-    pub fn from_variables(environment: &Environment) -> Result<Vec<Self>> {
-        environment.check_address_is_spelt_right()?;
+    pub fn from_variables(environment: &Environment) -> Vec<Self> {
         let family = |rank: usize| {
             let set = KEYS.iter().filter_map(move |key| {
                 let variable = *key.variables.get(rank)?;
@@ -107,7 +109,7 @@ impl Layer {
             })
         };
         let ranks = KEYS.iter().map(|key| key.variables.len()).max().unwrap_or_default();
-        Ok((0..ranks).flat_map(family).collect())
+        (0..ranks).flat_map(family).collect()
     }
 
     pub(super) fn of_variable(variable: &str, key: &str, value: &str) -> Self {

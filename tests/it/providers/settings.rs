@@ -258,7 +258,10 @@ fn a_misspelt_address_is_not_passed_over() {
     ] {
         assert_has(&route(json!({}), &[(name, RELAY), (key, "k")], json!({})), right);
     }
-    let another_programs = [("AGENT_ENDPOINT", OTHER), ("OPENJIUWEN_API_KEY", "k")];
+    let saved_key = route(json!({"apiKey": "k"}), &[("OPENJIUWEN_BASE_URL", RELAY)], json!({}));
+    assert_has(&saved_key, "is OPENJIUWEN_API_BASE");
+    let another_programs =
+        [("AGENT_ENDPOINT", OTHER), ("AGENT_API_KEY", "theirs"), ("OPENJIUWEN_API_KEY", "k")];
     assert_has(&route(json!({}), &another_programs, json!({})), "api.openai.com");
     let both = json!({"baseUrl": OTHER, "apiBase": RELAY, "apiKey": "k"});
     assert_has(&route(both, &[], json!({})), RELAY);

@@ -111,6 +111,8 @@ fn a_slip_in_dotenv_stops_the_start_if_the_line_is_ours() {
     assert!(provider.requests().is_empty());
     world.write(".env", b"THEIRS: \0\nAGENT_NAME two words\nAGENT_MODEL\n");
     assert_lacks(&world.run(&provider, &["--trust", "run", "go"]).expect_code(0).stderr, ".env");
+    world.write(".env", "AGENT_ENDPOINT=http://theirs.test\nHELP='a\nAGENT_MODEL is optional'");
+    assert_lacks(&model_used(&world, &[]).1, ".env");
 }
 
 #[test]
