@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::objects::Contents;
 use super::state::{Change, State};
-use crate::text;
 
+pub const LAST_COPY: &str = "it may be all that is left of";
 const SQLITE_SIDE_FILES: [&str; 3] = ["-wal", "-shm", "-journal"];
 
 /// The paths to leave alone, each with the reason.
@@ -19,7 +19,7 @@ pub fn too_risky(changes: &[Change], contents: &mut Contents) -> Vec<(PathBuf, S
             return Some("a program may have this database open".into());
         }
         let original = made_from(change, &lost, contents)?.file_name()?.display();
-        Some(format!("it may be all that is left of {original}"))
+        Some(format!("{LAST_COPY} {original}"))
     };
     let paths = changes.iter().map(|change| change.path.clone());
     paths.zip(changes.iter().map(reason)).filter_map(|(path, why)| Some((path, why?))).collect()
@@ -42,5 +42,5 @@ fn made_from<'a>(change: &Change, lost: &[&'a Path], contents: &mut Contents) ->
     let first = *lost.first().filter(|_| change.after == State::Absent && change.path.is_file())?;
     let namesake = lost.iter().find(|path| path.file_prefix() == change.path.file_prefix());
     let bytes = contents.get(change.before.id()?)?;
-    namesake.copied().or(text::is_binary(&bytes).then_some(first))
+    namesake.copied().or(infer::is_archive(&bytes).then_some(first))
 }

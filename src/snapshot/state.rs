@@ -167,6 +167,13 @@ impl Change {
         self.before.id().into_iter().chain(self.after.id())
     }
 
+    /// Whether snapshots know enough of both its states to make it.
+    pub fn is_possible(&self) -> bool {
+        let is_known =
+            |it| !matches!(it, State::Uncopied { .. } | State::Skipped | State::Elsewhere);
+        is_known(self.before) && is_known(self.after)
+    }
+
     pub fn is_of_folder(&self) -> bool {
         if self.after.exists() { self.after.is_folder() } else { self.before.is_folder() }
     }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
+use super::caution::LAST_COPY;
 use super::record::{Name, Record};
 use super::restore::Fate;
 use super::state::Change;
@@ -145,7 +146,7 @@ impl Snapshots {
     ) -> Result<()> {
         let (undone, mut skipped) = ((direction == Direction::Undo).then(now), BTreeSet::new());
         for (name, mut record) in records {
-            let mut part = project.restore_turn(&mut record, direction);
+            let (mut part, is_worth_retrying) = project.restore_turn(&mut record, direction);
             let verb = match (direction, part.has_failed()) {
                 (Direction::Undo, false) => "Undid",
                 (Direction::Undo, true) => "Could not undo",
@@ -154,7 +155,7 @@ impl Snapshots {
             };
             part.lines.insert(0, format!("{verb} turn {}: {}", name.turn, record.prompt));
             // Else trying again would reach for the turn before it.
-            if !part.has_failed() {
+            if !(part.has_failed() && is_worth_retrying) {
                 record.undone = undone;
                 project.save(&name, &record)?;
                 project.leave_notice(&name, &part.lines)?;
@@ -162,8 +163,9 @@ impl Snapshots {
                     self.leave_notice(&name, &part.lines)?;
                 }
             }
-            if part.left_alone > 0 && direction == Direction::Undo {
-                part.lines.push(format!("  `undo {}` tries the rest again", name.turn));
+            if is_worth_retrying && direction == Direction::Undo {
+                let past = if part.has_failed() { "; a lower number gets past it" } else { "" };
+                part.lines.push(format!("  `undo {}` tries the rest again{past}", name.turn));
             }
             all.lines.append(&mut part.lines);
             all.changed += part.changed;
@@ -177,7 +179,8 @@ impl Snapshots {
         Ok(())
     }
 
-    fn restore_turn(&self, record: &mut Record, direction: Direction) -> Restoration {
+    /// Also tells whether the user could clear the way for something that was left alone.
+    fn restore_turn(&self, record: &mut Record, direction: Direction) -> (Restoration, bool) {
         let is_undo = direction == Direction::Undo;
         let as_applied = |change: &Change| if is_undo { change.reversed() } else { change.clone() };
         let changes: Vec<_> = record.changes.iter().map(as_applied).collect();
@@ -187,7 +190,12 @@ impl Snapshots {
         let fates = self.apply(&changes, &made);
         let is_left = |change: &Change| matches!(fates.get(&change.path), Some(Fate::LeftAlone(_)));
         record.taken_back = changes.iter().map(|change| is_left(change) != is_undo).collect();
-        self.list(&changes, fates)
+        let is_in_the_way = |change: &Change| match fates.get(&change.path) {
+            Some(Fate::LeftAlone(why)) => change.is_possible() && !why.starts_with(LAST_COPY),
+            _ => false,
+        };
+        let is_worth_retrying = changes.iter().any(is_in_the_way);
+        (self.list(&changes, fates), is_worth_retrying)
     }
 
     /// What was left alone comes first, so that no long list buries it.

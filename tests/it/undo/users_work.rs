@@ -213,3 +213,12 @@ fn what_may_be_the_last_copy_of_a_lost_file_stays() {
         assert!(world.path(copy).exists() && !world.path("notes.md").exists());
     }
 }
+
+#[test]
+fn a_turn_that_can_never_be_undone_is_not_in_the_way() {
+    let world = project("echo dist/ > .gitignore; mkdir dist; touch dist/x");
+    turn(&world, "touch first");
+    turn(&world, "rm -r dist");
+    assert_lacks(&command(&world, &["undo"]).expect_code(1).stdout, "tries the rest again");
+    assert_has(&undo(&world), "removed     first");
+}
