@@ -15,7 +15,7 @@ const MAX_FILLED_BYTES: usize = 32 << 20;
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     let forms = concat!(
         r"\$(?:ARGUMENTS\[(?<index>[0-9]+)\]|ARGUMENTS|\{(?<name>[A-Z_]+)\}",
-        r"|(?<price>[0-9]+\.[0-9]+)|(?<digit>[0-9]+))"
+        r"|(?<price>[0-9]+\.[0-9]{2})|(?<digit>[0-9]+))"
     );
     Regex::new(forms).expect("the pattern is fixed")
 });

@@ -49,7 +49,7 @@ pub fn likely_cause(output: &str, route: Route, has_network: bool) -> Option<Str
         }
     };
     let limit = if shows(&FILES) && output.contains(".git/") {
-        ".git is writable only to a call made of git commands alone, and its hooks and config never"
+        ".git is writable only to a call made of git commands alone, and not its hooks or settings"
     } else if shows(&NETWORK) && !has_network {
         network
     } else if shows(&FORBIDDEN) && output.contains("kill") {

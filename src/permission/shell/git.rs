@@ -101,7 +101,12 @@ pub fn is_forced_push(command: &Command) -> bool {
 pub fn deletes_beyond_undo(command: &Command) -> bool {
     match &subcommand(command)[..] {
         words @ ["clean", ..] => {
-            find_flag(words, "xX", &[]).is_some() && find_flag(words, "n", &["--dry-run"]).is_none()
+            // What follows `-e` is a pattern.
+            let short = words.iter().filter(|word| !word.starts_with("--"));
+            let flags: Vec<_> = short.filter_map(|word| word.split('e').next()).collect();
+            find_flag(&flags, "xX", &[]).is_some()
+                && find_flag(&flags, "n", &[]).is_none()
+                && !words.contains(&"--dry-run")
         }
         words => words == ["stash", "clear"],
     }

@@ -47,7 +47,8 @@ impl Script {
 
     /// Whether it may note a branch's upstream in git's configuration, and sets nothing else there.
     pub fn sets_up_branches(&self) -> bool {
-        let has = |names| self.commands.iter().any(|part| git::is_one_of(part, names));
+        let acting = || self.commands.iter().filter(|part| !part.only_reads());
+        let has = |names| acting().any(|part| git::is_one_of(part, names));
         has("checkout switch branch worktree") && !has("config remote submodule")
     }
 

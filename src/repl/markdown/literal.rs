@@ -26,12 +26,21 @@ pub fn around_code(text: &str) -> Vec<(&str, bool)> {
 
 /// With a backslash before the marks in the likes of `2**10`, `src/*.rs`, `__init__` and `f[i](x)`.
 pub fn escaped(text: &str) -> String {
-    let mut escaped = String::new();
+    let (mut escaped, mut open_stars) = (String::new(), 0);
     for (mut rest, is_code) in around_code(text) {
-        while let Some(at) = rest.find(['*', '_', '[', '\\']).filter(|_| !is_code) {
+        while let Some(at) = rest.find(['*', '_', '[', '\\', '<']).filter(|_| !is_code) {
             escaped.push_str(&rest[..at]);
-            let (length, is_literal) =
-                mark(escaped.chars().next_back().unwrap_or(' '), &rest[at..]);
+            let before = escaped.chars().next_back().unwrap_or(' ');
+            let (length, mut is_literal) = mark(before, &rest[at..]);
+            if rest[at..].starts_with('*') {
+                // As in `the **API**s`.
+                let closes = length == open_stars && before.is_alphanumeric();
+                is_literal &= !closes;
+                if !is_literal {
+                    let may_open = rest[at + length..].starts_with(|c: char| !c.is_whitespace());
+                    open_stars = if may_open && length != open_stars { length } else { 0 };
+                }
+            }
             for c in rest[at..at + length].chars() {
                 escaped.extend((is_literal && c.is_ascii_punctuation()).then_some('\\'));
                 escaped.push(c);
@@ -53,6 +62,11 @@ fn mark(before: char, text: &str) -> (usize, bool) {
         "\\" if rest.starts_with(['.', '\\']) => (2, true),
         "\\" => (1 + usize::from(rest.starts_with(|c: char| c.is_ascii_punctuation())), false),
         "[" => (1, is_word(before)),
+        // A backslash is no escape in `<https://…>`.
+        "<" if rest.starts_with("http") => {
+            (1 + rest.find([' ', '<', '>']).unwrap_or(rest.len()), false)
+        }
+        "<" => (1, false),
         "_" => {
             let end = after.trim_start_matches(|c: char| c.is_ascii_lowercase());
             let is_dunder = run == 2 && end.starts_with("__") && !end[2..].starts_with(is_word);

@@ -51,7 +51,7 @@ impl Table {
     }
 
     pub fn push(&mut self, line: &str, columns: usize) -> Vec<Row> {
-        let mut texts = split(line);
+        let mut texts = split_into(self.alignments.len(), line);
         // A bar inside a cell must not cost the text after it.
         let excess = texts.split_off(texts.len().min(self.header.len() - 1));
         texts.push(excess.join(" | "));
@@ -142,11 +142,20 @@ fn cells(texts: &[String], style: Style) -> Vec<Row> {
     texts.iter().map(|text| inline::spans(text, style).into()).collect()
 }
 
+/// A bar inside code does not end a cell, if that is what gives the row too many.
+fn split_into(count: usize, line: &str) -> Vec<String> {
+    let shield = |(part, is_code): (&str, bool)| match is_code {
+        true => part.replace("\\|", "|").replace('|', "\\|"),
+        false => part.into(),
+    };
+    match split(line) {
+        cells if cells.len() <= count => cells,
+        _ => split(&String::from_iter(around_code(line).into_iter().map(shield))),
+    }
+}
+
 fn split(line: &str) -> Vec<String> {
     let line = line.trim().replace("\\|", "\0");
-    let shield =
-        |(part, is_code): (&str, bool)| part.replace('|', if is_code { "\0" } else { "|" });
-    let line: String = around_code(&line).into_iter().map(shield).collect();
     let inner = line.strip_prefix('|').unwrap_or(&line);
     let inner = inner.strip_suffix('|').unwrap_or(inner);
     inner.split('|').map(|cell| cell.trim().replace('\0', "|")).collect()

@@ -59,7 +59,8 @@ fn plan(files: &Files, reader: &Reader, args: &Args) -> Result<Change> {
     let current = files.current(reader, &path)?;
     ensure!(
         current.seen.lines == usize::MAX,
-        "you have read only part of {}, or part was cut. Read the rest first, or use edit_file.",
+        "you have read only part of {}, or part was cut. Read the rest first. If a line is too \
+         long to be shown, use edit_file or bash.",
         files.places.show(&path)
     );
     let view = current.source.view();

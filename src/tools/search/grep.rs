@@ -116,9 +116,10 @@ fn grep(places: &Places, args: &Args, grant: &Grant, cancel: &CancellationToken)
     }
     let glob = args.glob.as_deref().filter(|glob| !glob.is_empty());
     let excludes = glob.is_some_and(|glob| glob.starts_with('!'));
+    let is_absolute =
+        glob.is_some_and(|glob| Path::new(glob.trim_start_matches('!')).is_absolute());
     let glob = glob.map(|glob| Pattern::new(glob.trim_start_matches('!'))).transpose()?;
-    // The last is for an absolute pattern.
-    let bases = [&*root, &places.cwd, Path::new("")];
+    let bases = if is_absolute { vec![Path::new("")] } else { vec![&*root, &places.cwd] };
     let is_wanted = |entry: &DirEntry| {
         let fits = |glob: &Pattern| bases.iter().any(|base| glob.matches(entry, base));
         entry.file_type().is_some_and(|kind| kind.is_file())

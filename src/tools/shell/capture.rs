@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use encoding_rs::UTF_8;
+
 use crate::config::Places;
 use crate::os::files::{create_private_folder, private_options};
 use crate::text;
@@ -95,9 +97,14 @@ impl Capture {
 
 /// As a terminal would leave it: no colour codes, and only the last state of a progress bar.
 fn readable(bytes: &[u8]) -> String {
-    let lines = bytes.split(|byte| *byte == b'\n').map(|line| {
-        // A command may print files in several encodings.
-        let line = text::decode_source(line);
+    // A command may print a GBK file beside its own UTF-8, which `cut` may end in mid-character.
+    let is_legacy = |line: &&[u8]| str::from_utf8(line).is_err_and(|it| it.error_len().is_some());
+    let lines = bytes.split(|byte| *byte == b'\n');
+    let legacy =
+        text::source_encoding(&Vec::from_iter(lines.clone().filter(is_legacy)).join(&b'\n'));
+    let lines = lines.map(|line| {
+        let line =
+            if is_legacy(&line) { legacy } else { UTF_8 }.decode_without_bom_handling(line).0;
         let line = line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
         // The stripper drops tabs along with the codes.
         line.split('\t').map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\t")

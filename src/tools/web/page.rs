@@ -64,12 +64,14 @@ impl Download {
             }
         }
         keep_apart(&document);
-        let text = main_part(&document).unwrap_or_else(|| {
-            let whole = markdown(&document.select_single("body"));
-            // On an index or a reference page the "article" is a scrap, and the rest is the point.
-            let article = article(document, address.map(Url::as_str));
-            article.filter(|article| article.len() * 4 >= whole.len()).unwrap_or(whole)
-        });
+        let whole = markdown(&document.select_single("body"));
+        // On an index or a reference page the "article" is a scrap, and the rest is the point.
+        let is_enough = |part: &String| part.len() * 4 >= whole.len();
+        // Guessing drops sections with names such as `pagination`, so the page's own word comes first.
+        let main = markdown(&document.select("main:not([hidden]), [role=main]:not([hidden])"));
+        let part = Some(main).filter(is_enough);
+        let part = part.or_else(|| article(document, address.map(Url::as_str)).filter(is_enough));
+        let text = part.unwrap_or(whole);
         Ok(Page { title, text: unescape_prose(&text) })
     }
 
@@ -120,14 +122,6 @@ fn keep_apart(document: &Document) {
         (1..MAX_SPAN.min(span)).for_each(|_| cell.insert_after(&document.tree.new_element("td")));
     }
     mark("td, th", |node, text| node.append_child(text), " ");
-}
-
-/// What the page itself calls its content. Guessing at that drops sections with names such as
-/// `pagination` and `comments`, which in documentation are the point.
-fn main_part(document: &Document) -> Option<String> {
-    let main = document.select("main, [role=main]").first();
-    main.select("nav").remove();
-    Some(markdown(&main)).filter(|text| !text.trim().is_empty())
 }
 
 fn markdown(selection: &Selection<'_>) -> String {

@@ -124,6 +124,7 @@ fn patterns_work_as_models_write_them() {
         (files("needle", "src/"), both),
         (files("needle", "*.rs,*.py"), both),
         (files("needle", &format!("{}/src/**", world.project.display())), both),
+        (files("needle", "**/project/**"), "No matches."),
         (files("needle", "!src/"), ".github/ci.yml"),
         (files(r"\p{Han}", "*.py"), "src/deep/b.py"),
     ];

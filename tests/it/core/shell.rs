@@ -149,6 +149,9 @@ fn the_key_is_not_in_a_commands_environment() {
 fn output_in_a_legacy_encoding_is_readable_beside_utf8() {
     let world = World::new();
     world.write("old", encoding_rs::GBK.encode("旧的数据：第一行\n").0);
-    let results = world.results_of(&[("bash", json!({"command": "cat old; echo 新的"}))]);
-    assert_has(&results[0], "旧的数据：第一行\n新的");
+    let results = world.results_of(&[(
+        "bash",
+        json!({"command": "cat old; echo 新的; echo ok 成功 | head -c 5"}),
+    )]);
+    assert_has(&results[0], "旧的数据：第一行\n新的\nok \u{fffd}");
 }

@@ -302,13 +302,17 @@ fn a_programmers_marks_are_shown_as_written() {
         r"C:\Users\张三\.ssh or \\server\share",
         "call handlers[name](req)",
     ];
-    let marked = "**bold** *it*. **注意：**请 `a*b` \\*star\\* 见[文档](a.md)";
-    let table = "| type | use |\n|---|---|\n| `str | None` | maybe |";
+    let marked = "**bold** *it*. **注意：**请 `a*b` \\*star\\* 见[文档](a.md) **API**s <https://x.test/__init__.py>";
+    let table = "| type | use |\n|---|---|\n| `str | None` | maybe |\n| ` | like `x` |";
     let shown = rendered(&format!("{}\n\n{marked}\n\n{table}", lines.join("\n\n")), 80).history();
     lines.iter().for_each(|line| assert_has(&shown, line));
-    assert_has(&shown, "bold it. 注意：请 a*b *star* 见文档 (a.md)");
+    assert_has(
+        &shown,
+        "bold it. 注意：请 a*b *star* 见文档 (a.md) APIs https://x.test/__init__.py",
+    );
     assert!(
         shown.lines().any(|row| row.contains("str | None") && row.contains("maybe")),
         "{shown}"
     );
+    assert_has(&shown, "like x");
 }

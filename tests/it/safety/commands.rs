@@ -223,7 +223,7 @@ fn destructive_commands_ask_in_auto_and_the_rest_is_left_to_the_sandbox() {
         find . -name '*.pyc' -delete
         dd if=/dev/zero of=image count=1; dd if=image of=/dev/null; dd if=image of=/dev/stdout
         git push -u origin main --follow-tags
-        git clean -fd; git clean -ndx; git stash drop; git reset --hard
+        git clean -fd -e*.xml; git clean -ndx; git stash drop; git reset --hard
         echo rm -rf /; git commit -m 'mkfs and git push -f'
         eval "$(tool init)"; echo $((1 + 1)) > /tmp/sum
     "#,

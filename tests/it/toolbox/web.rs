@@ -169,4 +169,10 @@ fn documentation_keeps_its_sections_and_its_words_apart() {
         assert_has(&result, part);
     }
     assert_lacks(&result, "Pricing");
+    for html in [
+        format!("<main><h1>Title</h1></main><article>{}</article>", prose.repeat(9)),
+        format!("<main hidden>{}</main><main>{prose}</main>", "Old route. ".repeat(9)),
+    ] {
+        assert_has(&fetched(move || page("text/html", html.clone())), "explains the library");
+    }
 }
