@@ -9,7 +9,7 @@ use super::run::Run;
 use super::stage::Role;
 use super::state::{Progress, Scope};
 use super::worktree::Worktree;
-use crate::protocol::{CommandRun, FileChange, Stop, StopReason, UserMessage};
+use crate::protocol::{ChangeKind, CommandRun, FileChange, Stop, StopReason, UserMessage};
 use crate::rails::verify::{self, Check};
 use crate::session::Session;
 use crate::text;
@@ -66,6 +66,8 @@ struct Bench {
     /// What went wrong with fetching the dependencies.
     troubles: Vec<String>,
     implementer: Option<Session>,
+    /// The latest try has work in other repositories, which clearing up for the gates would destroy.
+    has_strays: bool,
 }
 
 impl Bench {
@@ -81,7 +83,8 @@ impl Run {
     /// Gives the task its verdict, or fails and leaves it to be resumed.
     pub async fn build(&mut self, index: usize) -> Result<()> {
         let worktree = self.worktree(Some(index));
-        let mut bench = Bench { index, worktree, troubles: Vec::new(), implementer: None };
+        let mut bench =
+            Bench { index, worktree, troubles: Vec::new(), implementer: None, has_strays: false };
         let result = self.keep_trying(&mut bench).await;
         bench.dismiss_implementer().await;
         if let Err(error) = self.task(index).salvage(&bench.worktree).await {
@@ -111,15 +114,14 @@ impl Run {
         bench.troubles = self.prepare(&bench.worktree).await?;
         let start = self.task(index).tree.clone().unwrap_or_else(|| self.state.base.commit.clone());
         bench.worktree.restore(&start).await?;
-        bench.worktree.note_by_products().await?;
+        bench.worktree.note_installed().await?;
         loop {
             if !self.task(index).awaits_gates {
                 self.implement(bench).await?;
             }
             let Some(Fault { summary, mut objections }) = self.judge(bench).await? else {
-                return Ok(());
+                return self.take_in_gates_changes(bench).await;
             };
-            bench.worktree.note_by_products().await?;
             let next = self.state.tasks()[index].next_step(self.settings.retries);
             if next == Next::Review {
                 objections.extend(self.review(bench, &objections).await?);
@@ -151,7 +153,8 @@ impl Run {
         let snapshot = bench.worktree.snapshot().await?;
         let task = self.task(bench.index);
         task.objections = Vec::from_iter(outcome.error.as_deref().map(prompts::unfinished));
-        if !snapshot.strays.is_empty() {
+        bench.has_strays = !snapshot.strays.is_empty();
+        if bench.has_strays {
             task.objections.push(prompts::strays(&text::some_of(&snapshot.strays, MAX_NAMED)));
         }
         task.idle_tries =
@@ -185,7 +188,9 @@ impl Run {
         let tree = self.task(bench.index).tree.clone().unwrap_or_default();
         let changes = self.repository.changes(&self.state.base.commit, &tree).await?;
         let found = match self.touched_immutable(&changes)? {
-            None if self.state.scope != Scope::Implement => self.red_gates(bench).await?,
+            None if self.state.scope != Scope::Implement && !bench.has_strays => {
+                self.red_gates(bench).await?
+            }
             found => found,
         };
         let earlier = self.task(bench.index).objections.clone();
@@ -201,6 +206,32 @@ impl Run {
         })
     }
 
+    /// A gate may bring a tracked file up to date, such as a lock file. That joins work that has
+    /// passed, if it passes too.
+    async fn take_in_gates_changes(&mut self, bench: &Bench) -> Result<()> {
+        if self.task(bench.index).receipt.checks.is_empty() {
+            return Ok(());
+        }
+        let tree = bench.worktree.snapshot().await?.tree;
+        let passed = self.task(bench.index).tree.clone().unwrap_or_default();
+        let updates = self.repository.changes(&passed, &tree).await?;
+        // What replaces a deleted file, such as a bundle with a new name, would not be committed.
+        if updates.is_empty() || updates.iter().any(|it| matches!(it.kind, ChangeKind::Deleted)) {
+            return Ok(());
+        }
+        let changes = self.repository.changes(&self.state.base.commit, &tree).await?;
+        if changes.is_empty() || self.touched_immutable(&changes)?.is_some() {
+            return Ok(());
+        }
+        bench.worktree.remove_uncommitted().await?;
+        let (runs, failed) = self.run_gates(&bench.worktree).await?;
+        if failed.is_empty() {
+            let task = self.task(bench.index);
+            (task.tree, task.receipt.checks) = (Some(tree), runs);
+        }
+        Ok(())
+    }
+
     fn touched_immutable(&self, changes: &[FileChange]) -> Result<Option<Fault>> {
         let untouchable = self.state.standards.untouchable()?;
         let paths = changes.iter().map(|change| change.path.clone());
@@ -213,16 +244,17 @@ impl Run {
     }
 
     async fn red_gates(&mut self, bench: &Bench) -> Result<Option<Fault>> {
-        let removed = bench.worktree.remove_ignored().await?;
+        let removed = bench.worktree.remove_uncommitted().await?;
         let (runs, failed) = self.run_gates(&bench.worktree).await?;
         self.task(bench.index).receipt.checks = runs;
+        bench.worktree.note_by_products().await?;
         if let Some(unrun) = failed.iter().find(|check| check.run.exit_code.is_none()) {
             let gist = report::gist(&unrun.transcript());
             bail!(failure(format!("a gate did not run to its end: {gist}")));
         }
         let mut objections = vec![verify::objection(&failed)];
         if !removed.is_empty() {
-            objections.push(prompts::ignored(&text::some_of(&removed, MAX_NAMED)));
+            objections.push(prompts::removed(&text::some_of(&removed, MAX_NAMED)));
         }
         let names: Vec<_> = failed.iter().map(|it| text::one_line(&it.run.command, 60)).collect();
         let summary = format!("`{}` fails", names.join("` and `"));

@@ -9,6 +9,7 @@ mod fix_loop;
 mod forge;
 mod gates;
 mod git;
+mod litter;
 mod pipeline;
 mod prompts;
 mod publish;

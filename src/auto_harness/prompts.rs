@@ -68,8 +68,9 @@ pub fn implement(
         if task.tree.is_some() { "Some work is done already; see `git status`." } else { "" };
     format!(
         "{}\n\nDo this task, with tests where they fit. Nobody can be asked. Leave your changes \
-         uncommitted and leave no stray files: all that is here when you finish is checked and \
-         committed for you. End with a few lines for the pull request, on what changed and \
+         uncommitted and leave no stray files: what you have written here is checked and \
+         committed for you, except for what git ignores and tools' own folders, such as \
+         node_modules. End with a few lines for the pull request, on what changed and \
          why.{}{}{}{}{}{}",
         task.task.in_full(),
         language(settings),
@@ -102,10 +103,11 @@ pub fn strays(folders: &str) -> String {
     )
 }
 
-pub fn ignored(files: &str) -> String {
+pub fn removed(files: &str) -> String {
     format!(
-        "The checks see only what will be committed, so these files that git ignores were removed \
-         first: {files}."
+        "The checks see only what will be committed, so these files were removed first: {files}. \
+         Either git ignores them, or earlier checks made them. To have a file that a check makes \
+         committed, write or touch it."
     )
 }
 

@@ -1,5 +1,6 @@
 //! The sessions that do a run's work: ordinary ones, in a worktree, with nobody to ask.
 
+use std::path::PathBuf;
 use std::pin::pin;
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use super::worktree::Worktree;
 use crate::agent::{Call, NextModel, NextTool, Output, Rail, Turn};
 use crate::config::{Config, Places};
 use crate::llm::Completion;
+use crate::os::sandbox::Access;
 use crate::permission::Rules;
 use crate::protocol::{Action, Command, Event, Level, Outcome, Stop, StopReason, UserMessage};
 use crate::rails::verify::Check;
@@ -42,11 +44,32 @@ impl Role {
 struct StageRail {
     purse: Arc<Purse>,
     worktree: Worktree,
+    import_hook: PathBuf,
     exports: String,
     /// Those are meant for the sandbox: `PATH` leads into the worktree.
     has_sandbox: bool,
     commands: Vec<String>,
     results: Mutex<Vec<Check>>,
+}
+
+impl StageRail {
+    /// The argument that holds what `call` runs, and a value for it that sets the variables first.
+    fn with_exports(&self, call: &Call<'_>) -> Option<(&'static str, String)> {
+        let (exports, text) = (&self.exports, |name: &str| call.arguments[name].as_str());
+        match &*call.name {
+            _ if call.grant.sandbox.is_some() != self.has_sandbox => None,
+            "bash" if !matches!(text("shell_type"), Some("powershell" | "cmd")) => {
+                Some(("command", format!("{exports}{}", text("command")?)))
+            }
+            "code" if cfg!(unix) && matches!(text("language"), None | Some("python")) => {
+                // The tool starts the system's Python, which hands over. It can read this JSON.
+                let script = format!("{exports}exec \"$AUTO_HARNESS_PYTHON\" -c \"$0\"");
+                let arguments = json!(["sh", "-c", script, text("code")?]);
+                Some(("code", format!("import os; os.execvp('sh', {arguments})")))
+            }
+            _ => None,
+        }
+    }
 }
 
 #[async_trait]
@@ -68,17 +91,14 @@ impl Rail for StageRail {
     async fn around_tool(&self, call: &mut Call<'_>, next: NextTool<'_>) -> Result<Output> {
         if let Some(policy) = &mut call.grant.sandbox {
             self.worktree.shield_checkout(policy);
+            policy.set(&self.import_hook, Access::Read);
         }
-        let is_posix = !matches!(call.arguments["shell_type"].as_str(), Some("powershell" | "cmd"));
-        let applies =
-            call.name == "bash" && is_posix && call.grant.sandbox.is_some() == self.has_sandbox;
-        let Some(command) = call.arguments["command"].as_str().filter(|_| applies) else {
+        let Some((name, value)) = self.with_exports(call) else {
             return next.run(call).await;
         };
-        let prefixed = format!("{}{command}", self.exports).into();
-        let command = std::mem::replace(&mut call.arguments["command"], prefixed);
+        let original = std::mem::replace(&mut call.arguments[name], value.into());
         let output = next.run(call).await;
-        call.arguments["command"] = command;
+        call.arguments[name] = original;
         output
     }
 
@@ -107,10 +127,12 @@ impl Run {
         commands: Vec<String>,
     ) -> Result<(Session, Arc<StageRail>)> {
         let config = self.config_for(worktree, &role)?;
+        let import_hook = worktree.write_import_hook()?;
         let rail = Arc::new(StageRail {
             purse: self.purse.clone(),
             worktree: worktree.clone(),
-            exports: self.state.toolchain.exports(&config.places, &config.environment),
+            exports: self.state.toolchain.exports(&config, &import_hook),
+            import_hook,
             has_sandbox: self.repository.git.has_sandbox(),
             commands,
             results: Mutex::default(),
@@ -134,10 +156,10 @@ impl Run {
             Places { project_root: top.join(&self.state.folder), ..config.places.clone() };
         let deny = Rules::parse(&self.state.terms.deny, &checkout).context("in \"deny\"")?;
         let mut flags = json!({
-        "mode": if self.repository.git.has_sandbox() { "auto" } else { "full" },
-        "deny": deny.covering_copy(top, &worktree.top),
-        "maxIterations": role.steps,
-        "addDirs": null, "verify": null, "maxCost": null, "maxTime": null,
+            "mode": if self.repository.git.has_sandbox() { "auto" } else { "full" },
+            "deny": deny.covering_copy(top, &worktree.top),
+            "maxIterations": role.steps,
+            "addDirs": null, "verify": null, "maxCost": null, "maxTime": null,
         });
         // Its path may start from the user's working directory.
         if let Some(file) = store::configured(config)?.database_file() {

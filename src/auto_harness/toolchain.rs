@@ -1,5 +1,6 @@
 //! How a project fetches its dependencies and tests itself, as far as its files tell.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -9,12 +10,13 @@ use serde_json::Value;
 use super::gates::Gate;
 use super::repository::Repository;
 use super::settings::Settings;
-use crate::config::{Config, Environment, Places};
+use crate::config::Config;
 use crate::os::VENV_PROGRAMS;
 use crate::os::shell::Shell;
 
 const PYTHON_FILES: [&str; 6] =
     ["pyproject.toml", "setup.py", "pytest.ini", "tox.ini", "conftest.py", "requirements.txt"];
+const PYTHON: &str = "\"$AUTO_HARNESS_PYTHON\"";
 const VENV: &str = ".venv";
 /// With the system's packages in view, a project that needs no others needs no network.
 const MAKE_VENV: &str = "python3 -m venv --system-site-packages .venv";
@@ -74,13 +76,16 @@ impl Toolchain {
         Ok((Self { install, is_python, python }, project.gates))
     }
 
-    /// A start for each command in `places`, which are a worktree's.
-    pub fn exports(&self, places: &Places, environment: &Environment) -> String {
+    /// A start for each command under `config`, which is a worktree's.
+    pub fn exports(&self, config: &Config, import_hook: &Path) -> String {
+        let Config { places, environment, .. } = config;
         let (venv, top) = (places.cwd.join(VENV), &places.project_root);
         let own = venv.join(VENV_PROGRAMS).join("python");
         let python = Some(&own).filter(|own| own.exists()).or(self.python.as_ref());
         let mut variables = vec![
             ("CI", "1".into()),
+            // Else an edit within a second that keeps the size would leave stale bytecode in use.
+            ("PYTHONDONTWRITEBYTECODE", "1".into()),
             ("AUTO_HARNESS_PYTHON", python.cloned().unwrap_or("python3".into())),
         ];
         let is_cargo = [top, &places.cwd].iter().any(|folder| folder.join("Cargo.toml").exists());
@@ -97,11 +102,12 @@ impl Toolchain {
                 ("VIRTUAL_ENV", venv),
             ]);
         }
+        let mut imports = vec![import_hook.to_owned()];
         if self.is_python && self.python.is_some() {
-            // Else an editable install would have the tests import the user's checkout.
-            let folders = [places.cwd.join("src"), places.cwd.clone()];
-            variables.push(("PYTHONPATH", listed(folders, environment.get("PYTHONPATH"))));
+            // The user's environment may lack the project, or hold an old copy of it.
+            imports.extend([places.cwd.join("src"), places.cwd.clone()]);
         }
+        variables.push(("PYTHONPATH", listed(imports, environment.get("PYTHONPATH"))));
         let shell = Shell::find();
         let export = |(name, value): (&str, PathBuf)| {
             format!("export {name}={}; ", shell.quote(&value.to_string_lossy()))
@@ -149,11 +155,17 @@ impl<'a> Project<'a> {
         self.names.iter().any(|listed| listed == name)
     }
 
-    fn has_python_tests(&self) -> bool {
-        let mut names = self.names.iter().filter_map(|path| Path::new(path).file_name()?.to_str());
-        names.any(|name| {
-            name.starts_with("test_") && name.ends_with(".py") || name.ends_with("_test.py")
+    /// Each file of Python tests, and the pattern by which it is one.
+    fn python_tests(&self) -> impl Iterator<Item = (&str, &'static str)> {
+        self.names.iter().filter_map(|path| match path.rsplit('/').next()?.strip_suffix(".py")? {
+            stem if stem.starts_with("test_") => Some((&**path, "test_*.py")),
+            stem if stem.ends_with("_test") => Some((&**path, "*_test.py")),
+            _ => None,
         })
+    }
+
+    fn has_python_tests(&self) -> bool {
+        self.python_tests().next().is_some()
     }
 
     /// Empty if there is no such file.
@@ -201,7 +213,16 @@ impl<'a> Project<'a> {
         if !(self.has_python_tests() || self.has("pytest.ini") || pyproject.contains("pytest")) {
             return;
         }
-        self.gates.push(Gate::new("pytest", "\"$AUTO_HARNESS_PYTHON\" -m pytest", true));
+        let pytest = format!("{PYTHON} -m pytest");
+        let other = match self.make_command().await {
+            None => self.unittest_command().await,
+            make => make,
+        };
+        // The gate itself asks, since the checkout's interpreter may run only in the sandbox.
+        let command = other.map_or(pytest.clone(), |other| {
+            format!("if {PYTHON} -c 'import pytest' 2>/dev/null; then {pytest}; else {other}; fi")
+        });
+        self.gates.push(Gate::new("python", &command, true));
         if !needs_venv {
             return;
         }
@@ -219,18 +240,46 @@ impl<'a> Project<'a> {
         }
     }
 
+    /// None if there are tests that unittest would pass over in silence.
+    async fn unittest_command(&self) -> Option<String> {
+        let tests_have = async |pattern| {
+            let files = ["test_*.py", "*/test_*.py", "*_test.py"];
+            let grep = [&["grep", "-lE", pattern, &self.tree, "--"], &files[..]].concat();
+            self.repository.git.find(&grep).await.is_some()
+        };
+        if !tests_have("TestCase").await || tests_have("^(async )?def test|^class Test[^(]*:").await
+        {
+            return None;
+        }
+        // Discovery goes down only into packages.
+        let start_for = |file: &'_ str| {
+            let mut folders = file.rmatch_indices('/').map(|(end, _)| &file[..end]);
+            folders.find(|it| !self.has(&format!("{it}/__init__.py"))).unwrap_or(".").to_owned()
+        };
+        let searches: BTreeSet<_> =
+            self.python_tests().map(|(file, pattern)| (start_for(file), pattern)).collect();
+        let shell = Shell::find();
+        let commands = searches.iter().map(|(start, pattern)| {
+            format!("{PYTHON} -m unittest discover -s {} -p '{pattern}'", shell.quote(start))
+        });
+        Some(commands.collect::<Vec<_>>().join(" && ")).filter(|command| !command.is_empty())
+    }
+
     /// Where there are other gates, `make test` would run the same tests again.
     async fn add_make(&mut self) {
-        if self.gates.iter().any(|gate| gate.required) {
-            return;
+        if !self.gates.iter().any(|gate| gate.required) {
+            let command = self.make_command().await;
+            self.gates.extend(command.map(|command| Gate::new("make", &command, true)));
         }
+    }
+
+    async fn make_command(&self) -> Option<String> {
         let makefile = self.read("Makefile").await + "\n" + &self.read("makefile").await;
         let has_target = |name: &&str| {
             makefile.lines().filter_map(|line| line.split_once(':')).any(|(targets, _)| {
                 !targets.starts_with(['\t', '#']) && targets.split(' ').any(|it| it == *name)
             })
         };
-        let target = ["test", "check"].into_iter().find(has_target);
-        self.gates.extend(target.map(|target| Gate::new("make", &format!("make {target}"), true)));
+        ["test", "check"].into_iter().find(has_target).map(|target| format!("make {target}"))
     }
 }

@@ -12,24 +12,22 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use serde_json::json;
 
 use super::Host;
 use super::git::Git;
+use super::litter::Litter;
 use super::repository::Repository;
 use crate::config::Places;
 use crate::os::files::{create_private_folder, real_path, write_private};
 use crate::os::metadata::name_from_bytes;
-use crate::os::sandbox::{Access, Policy, reclaim};
+use crate::os::sandbox::{Access, Policy, changed_at, reclaim};
 use crate::permission::Zones;
-
-/// What tools leave behind, for a project that does not ignore it.
-const LITTER: &str = "__pycache__/ .pytest_cache/ .mypy_cache/ .ruff_cache/ *.egg-info/ .venv/ \
-    node_modules/ /target/";
 
 #[derive(Clone)]
 pub struct Worktree {
     pub top: PathBuf,
-    /// Our index, the objects not yet handed over, and the list of by-products.
+    /// Our index, the objects not yet handed over, and the lists of by-products.
     scratch: PathBuf,
     base: String,
     /// In the user's repository.
@@ -140,26 +138,58 @@ impl Worktree {
         self.confined(Access::Write)?.run(&["read-tree", "--reset", "-u", tree]).await.map(drop)
     }
 
+    /// What the install has made is not committed, but is there for the gates, as in any clone.
+    pub async fn note_installed(&self) -> Result<()> {
+        self.note_by_products().await?;
+        Ok(fs::copy(self.by_products(), self.installed()).map(drop)?)
+    }
+
     /// What has appeared since the last snapshot, such as a lock file or a coverage report, was
-    /// made by an install or a gate. It stays out of later ones.
+    /// made by an install or a gate. It stays out of later ones, unless the model changes it.
     pub async fn note_by_products(&self) -> Result<()> {
-        let names = untracked(&self.confined(Access::Read)?, &[]).await?;
+        let names = self.untracked(&self.confined(Access::Read)?, &[]).await?;
         Ok(write_private(&self.by_products(), &names)?)
     }
 
-    /// Removes what the model has made that the last snapshot lacks, because git ignores it. Gates
-    /// that passed thanks to such a file would fail on the commit.
-    pub async fn remove_ignored(&self) -> Result<Vec<String>> {
-        let by_products = fs::read(self.by_products())?;
-        let untracked = untracked(&self.confined(Access::Read)?, &[]).await?;
-        let ignored = without(&untracked, &by_products).into_iter();
-        let ignored = ignored.map(|name| PathBuf::from(name_from_bytes(&name[..name.len() - 1])));
-        let removed = ignored.filter(|name| fs::remove_file(self.top.join(name)).is_ok());
-        Ok(removed.map(|name| name.display().to_string()).collect())
+    fn unchanged_by_products(&self) -> Vec<u8> {
+        let noted = changed_at(&self.by_products());
+        let list = fs::read(self.by_products()).unwrap_or_default();
+        let is_unchanged = |name: &&[u8]| {
+            is_repository(name) || changed_at(&self.top.join(path_of(name))) <= noted
+        };
+        names_in(&list).filter(is_unchanged).flatten().copied().collect()
+    }
+
+    /// Removes what is neither in the last snapshot nor installed: what git ignores, and what
+    /// earlier gates have made. Gates that passed thanks to such a file would fail on the commit.
+    pub async fn remove_uncommitted(&self) -> Result<Vec<String>> {
+        let untracked = self.untracked(&self.confined(Access::Read)?, &[]).await?;
+        let mut removed = Vec::new();
+        for name in without(&untracked, &fs::read(self.installed())?) {
+            let (path, shown) = (self.top.join(path_of(name)), path_of(name).display().to_string());
+            let result =
+                if is_repository(name) { remove_folder(&path) } else { fs::remove_file(path) };
+            removed.extend(result.ok().map(|()| shown));
+        }
+        Ok(removed)
     }
 
     fn by_products(&self) -> PathBuf {
         self.scratch.join("by-products")
+    }
+
+    fn installed(&self) -> PathBuf {
+        self.scratch.join("installed")
+    }
+
+    /// Makes a folder for `PYTHONPATH` that turns imports from the checkout to the worktree.
+    pub fn write_import_hook(&self) -> Result<PathBuf> {
+        let folder = self.scratch.join("python");
+        let folders = json!([self.checkout.to_string_lossy(), self.top.to_string_lossy()]);
+        let hook = include_str!("sitecustomize.py")
+            .replace(r#"["CHECKOUT", "WORKTREE"]"#, &folders.to_string());
+        write_private(&folder.join("sitecustomize.py"), hook.as_bytes())?;
+        Ok(folder)
     }
 
     /// Whether it was set up to the end, so that what differs in it is the model's work.
@@ -174,10 +204,9 @@ impl Worktree {
         let git = self.confined(Access::Read)?;
         git.run(&["read-tree", "--reset", &self.base]).await?;
         git.run(&["add", "--update"]).await?;
-        let untracked = untracked(&git, &["--exclude-standard"]).await?;
-        let new =
-            without(&untracked, &fs::read(self.by_products()).unwrap_or_default()).into_iter();
-        let (strays, new): (Vec<_>, Vec<_>) = new.partition(|name| name.ends_with(b"/\0"));
+        let untracked = self.untracked(&git, &["--exclude-standard"]).await?;
+        let new = without(&untracked, &self.unchanged_by_products()).into_iter();
+        let (strays, new): (Vec<_>, Vec<_>) = new.partition(|name| is_repository(name));
         git.feed(&["update-index", "--add", "--replace", "-z", "--stdin"], &new.concat()).await?;
         let tree = git.run(&["write-tree"]).await?;
         self.hand_over(&git, &tree).await?;
@@ -187,6 +216,20 @@ impl Worktree {
             &git.run(&["diff-files", "--name-only", "-z", "--ignore-submodules=untracked"]).await?;
         let strays = strays.split_terminator('\0').filter(|name| self.top.join(name).is_dir());
         Ok(Snapshot { tree, strays: strays.map(Into::into).collect() })
+    }
+
+    /// Without the litter.
+    async fn untracked(&self, git: &Git, options: &[&str]) -> Result<Vec<u8>> {
+        let folders =
+            git.feed(&["ls-tree", "-r", "-d", "--name-only", "-z", &self.base], &[]).await?;
+        let litter =
+            Litter { top: &self.top, tracked_folders: names_in(&folders).map(path_of).collect() };
+        let list = git.feed(&[&["ls-files", "--others", "-z"], options].concat(), &[]).await?;
+        Ok(names_in(&list)
+            .filter(|name| !litter.covers(&path_of(name)))
+            .flatten()
+            .copied()
+            .collect())
     }
 
     async fn hand_over(&self, confined: &Git, tree: &str) -> Result<()> {
@@ -205,16 +248,23 @@ impl Worktree {
     }
 }
 
-async fn untracked(git: &Git, options: &[&str]) -> Result<Vec<u8>> {
-    let mut list = [&["ls-files", "--others", "-z"], options].concat();
-    list.extend(LITTER.split(' ').flat_map(|pattern| ["--exclude", pattern]));
-    git.feed(&list, &[]).await
+/// Each with the NUL that ends it.
+fn names_in(list: &[u8]) -> impl Iterator<Item = &[u8]> {
+    list.split_inclusive(|byte| *byte == 0)
 }
 
-/// The names in `list` that are not in `others`, each with the NUL that ends it.
+fn path_of(name: &[u8]) -> PathBuf {
+    name_from_bytes(name.strip_suffix(b"\0").unwrap_or(name)).into()
+}
+
+/// Git lists one as a folder, and not what is in it.
+fn is_repository(name: &[u8]) -> bool {
+    name.ends_with(b"/\0")
+}
+
 fn without<'a>(list: &'a [u8], others: &[u8]) -> Vec<&'a [u8]> {
-    let others: HashSet<_> = others.split_inclusive(|byte| *byte == 0).collect();
-    list.split_inclusive(|byte| *byte == 0).filter(|name| !others.contains(name)).collect()
+    let others: HashSet<_> = names_in(others).collect();
+    names_in(list).filter(|name| !others.contains(name)).collect()
 }
 
 pub fn remove_folder(folder: &Path) -> io::Result<()> {

@@ -18,7 +18,7 @@ fn gates_are_proposed_from_what_the_base_has() {
             "yarn run test; yarn run lint (optional)",
         ),
         (&[("package.json", placeholder)], "make test"),
-        (&[("tests/unit/test_a.py", "")], "\"$AUTO_HARNESS_PYTHON\" -m pytest"),
+        (&[("tests/unit/test_a.py", ""), ("Makefile", "")], "\"$AUTO_HARNESS_PYTHON\" -m pytest"),
     ];
     for (files, gates) in cases {
         let project = Project::new();

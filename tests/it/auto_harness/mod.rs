@@ -1,12 +1,14 @@
 //! Auto-harness, on a small project whose real test is red until `add` is fixed.
 
 mod budgets;
+mod committed;
 mod files;
 mod fix_loop;
 mod isolation;
 mod limits;
 mod pipeline;
 mod publishing;
+mod python;
 mod resuming;
 
 use std::ops::Deref;
