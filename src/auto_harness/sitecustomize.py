@@ -1,15 +1,19 @@
-# coding: utf-8
 """Has Python import from the worktree what it would import from the user's checkout.
 
 Python runs this as it starts, after the .pth files through which editable installs add their
-folders and finders. It has to load in any version that a command may start.
+folders and finders. It has to load in Python 3.5, and import little.
 """
 
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from importlib.machinery import ModuleSpec
 
-def is_inside(path, folder):
+
+def is_inside(path: str, folder: str) -> bool:
     return (path + os.sep).startswith(os.path.join(folder, ""))
 
 
@@ -23,7 +27,7 @@ FOREIGN = [
 ] + [os.path.realpath(os.path.dirname(__file__))]
 
 
-def moved(path):
+def moved(path: str) -> str:
     real = os.path.realpath(path)
     is_foreign = "site-packages" in real.split(os.sep) or any(is_inside(real, it) for it in FOREIGN)
     if is_foreign or not is_inside(real, CHECKOUT):
@@ -31,18 +35,20 @@ def moved(path):
     return os.path.normpath(os.path.join(WORKTREE, os.path.relpath(real, CHECKOUT)))
 
 
-def moved_folders(folders):
+def moved_folders(folders: "Sequence[str]") -> "list[str]":
     # One that the worktree lacks may hold links to files that it has.
     return [moved(it) if os.path.exists(moved(it)) else it for it in folders]
 
 
 class Redirect:
-    def __init__(self, find_spec):
+    def __init__(self, find_spec: "Callable[..., ModuleSpec | None]") -> None:
         self.find_original = find_spec
 
-    def find_spec(self, name, path=None, target=None):
+    def find_spec(
+        self, name: str, path: "Sequence[str] | None" = None, target: object = None
+    ) -> "ModuleSpec | None":
         spec = self.find_original(name, path and moved_folders(path), target)
-        if spec is None or not spec.has_location or moved(spec.origin) == spec.origin:
+        if not (spec and spec.has_location and spec.origin) or moved(spec.origin) == spec.origin:
             return spec
         from importlib.util import spec_from_file_location
 
@@ -50,7 +56,7 @@ class Redirect:
         return spec_from_file_location(name, file) if os.path.exists(file) else None
 
 
-def run_hidden_sitecustomize():
+def run_hidden_sitecustomize() -> None:
     from importlib.machinery import PathFinder
 
     # Only later folders, or two copies of this file would run each other for ever.
@@ -63,11 +69,10 @@ def run_hidden_sitecustomize():
         spec.loader.exec_module(sys.modules[__name__])
 
 
-if sys.version_info >= (3, 5):
-    try:
-        run_hidden_sitecustomize()
-    finally:
-        sys.path[:] = moved_folders(sys.path)
-        for finder in sys.meta_path:
-            if hasattr(finder, "find_spec"):
-                finder.find_spec = Redirect(finder.find_spec).find_spec
+try:
+    run_hidden_sitecustomize()
+finally:
+    sys.path[:] = moved_folders(sys.path)
+    for finder in sys.meta_path:
+        if hasattr(finder, "find_spec"):
+            finder.find_spec = Redirect(finder.find_spec).find_spec  # type: ignore[method-assign]
