@@ -5,10 +5,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use encoding_rs::UTF_8;
-
 use crate::config::Places;
 use crate::os::files::{create_private_folder, private_options};
+use crate::os::output::in_code_page;
 use crate::text;
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
@@ -103,8 +102,11 @@ fn readable(bytes: &[u8]) -> String {
     let legacy =
         text::source_encoding(&Vec::from_iter(lines.clone().filter(is_legacy)).join(&b'\n'));
     let lines = lines.map(|line| {
-        let line =
-            if is_legacy(&line) { legacy } else { UTF_8 }.decode_without_bom_handling(line).0;
+        let guessed = || legacy.decode_without_bom_handling(line).0;
+        let line = match is_legacy(&line) {
+            true => in_code_page(line).map_or_else(guessed, Into::into),
+            false => String::from_utf8_lossy(line),
+        };
         let line = line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
         // The stripper drops tabs along with the codes.
         line.split('\t').map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\t")
