@@ -48,9 +48,13 @@ pub struct Record {
 }
 
 impl Record {
-    /// Whether some of it still stands.
-    pub fn is_in_effect(&self) -> bool {
-        self.undone.is_none() || self.taken_back.contains(&false)
+    /// The changes that have not been undone, and could be.
+    pub fn standing(&self) -> impl Iterator<Item = &Change> {
+        let stands = move |(at, change): &(usize, &Change)| {
+            self.undone.is_none()
+                || self.taken_back.get(*at) == Some(&false) && change.is_possible()
+        };
+        self.changes.iter().enumerate().filter(stands).map(|(_, change)| change)
     }
 
     pub fn load(file: &Path) -> Result<Self> {

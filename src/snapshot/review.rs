@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::objects::Contents;
+use super::record::Record;
 use super::recorder::Summary;
 use super::state::{Change, State};
 use super::{MAX_NAMED, Snapshots, Turns};
@@ -80,7 +81,11 @@ impl Snapshots {
         self.recover()?;
         let mut by_path: BTreeMap<PathBuf, Vec<Change>> = BTreeMap::new();
         let oldest_first = self.choose(conversation, turns)?.into_iter().rev();
-        for change in oldest_first.flat_map(|(_, record)| record.changes) {
+        let shown = |(_, record): (_, Record)| match turns {
+            Turns::Only(_) => record.changes,
+            _ => record.standing().cloned().collect(),
+        };
+        for change in oldest_first.flat_map(shown) {
             let steps = by_path.entry(change.path.clone()).or_default();
             // What the user did between two turns stays out of the diff.
             match steps.last_mut().filter(|last| last.after == change.before) {

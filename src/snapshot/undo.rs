@@ -74,7 +74,7 @@ impl Snapshots {
                 let is_open = match turns {
                     Turns::Last => record.undone.is_none(),
                     Turns::Only(_) => true,
-                    Turns::Since(_) => record.is_in_effect(),
+                    Turns::Since(_) => record.standing().next().is_some(),
                 };
                 if is_open {
                     chosen.push((name.clone(), record));

@@ -222,3 +222,18 @@ fn a_turn_that_can_never_be_undone_is_not_in_the_way() {
     assert_lacks(&command(&world, &["undo"]).expect_code(1).stdout, "tries the rest again");
     assert_has(&undo(&world), "removed     first");
 }
+
+#[test]
+fn the_diff_of_a_conversation_holds_only_what_was_not_undone() {
+    let world = project("echo target/ > .gitignore; echo 1 | tee undone stuck");
+    turn(&world, "echo 2 | tee undone stuck; mkdir target");
+    world.write("stuck", "mine\n");
+    undo(&world);
+    let diff = || command(&world, &["diff", "all"]).expect_code(0).stdout;
+    assert_has(&diff(), "a/stuck");
+    assert_lacks(&diff(), "undone");
+    world.write("stuck", "2\n");
+    command(&world, &["undo", "1"]).expect_code(0);
+    assert_eq!(diff(), "");
+    assert_has(&command(&world, &["undo", "all"]).expect_code(1).stderr, "nothing to undo");
+}
