@@ -31,6 +31,12 @@ pub enum FailureKind {
     Other,
 }
 
+impl FailureKind {
+    pub fn is_cause_of(self, error: &anyhow::Error) -> bool {
+        error.downcast_ref::<Failure>().is_some_and(|failure| failure.kind == self)
+    }
+}
+
 impl Failure {
     pub fn fault(&self) -> ProviderFault {
         use FailureKind::*;

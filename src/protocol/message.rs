@@ -48,6 +48,16 @@ pub fn prompt_title(prompt: &str, columns: usize) -> String {
     crate::text::one_line(request.unwrap_or_default(), columns)
 }
 
+impl Message {
+    /// Its text, if a person wrote it.
+    pub fn prompt(&self) -> Option<&str> {
+        match self {
+            Self::User(user) if user.author == Author::Person => Some(&user.text),
+            _ => None,
+        }
+    }
+}
+
 impl UserMessage {
     pub fn from_person(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }

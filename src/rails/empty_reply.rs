@@ -5,7 +5,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 
 use crate::agent::{NextModel, Rail, Turn};
-use crate::llm::{Completion, Failure, FailureKind};
+use crate::llm::{Completion, FailureKind};
 use crate::protocol::{Message, UserMessage};
 
 const NUDGE: &str = "Your reply was empty. Go on, or give your final answer.";
@@ -16,15 +16,12 @@ pub struct EmptyReply;
 impl Rail for EmptyReply {
     async fn around_model(&self, turn: &Turn, next: NextModel<'_>) -> Result<Completion> {
         let result = next.run(turn).await;
-        let failure = result.as_ref().err().and_then(|error| error.downcast_ref::<Failure>());
+        let is_empty = result.as_ref().is_err_and(|error| FailureKind::Empty.is_cause_of(error));
         let follows_result = || {
             let history = turn.agent.history();
             history.messages().last().is_some_and(|last| matches!(**last, Message::Tool(_)))
         };
-        if failure.is_none_or(|it| it.kind != FailureKind::Empty)
-            || next.is_aside()
-            || !follows_result()
-        {
+        if !is_empty || next.is_aside() || !follows_result() {
             return result;
         }
         turn.agent.record(Message::User(UserMessage::from_program(NUDGE))).await?;

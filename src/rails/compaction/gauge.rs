@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::size::{self, Reading, Tally};
 use crate::agent::Agent;
-use crate::protocol::{Author, Message};
+use crate::protocol::Message;
 
 /// For a model whose window is unknown. If it is smaller, an overflow shows that.
 pub const ASSUMED_WINDOW: u64 = 128_000;
@@ -86,13 +86,9 @@ impl Gauge {
         if self.request.is_empty() {
             let history = agent.history();
             let messages = history.messages();
-            let latest = messages.iter().rfind(|message| is_from_person(message));
+            let latest = messages.iter().rfind(|message| message.prompt().is_some());
             self.request.extend(latest.or(messages.first()).cloned());
         }
         self.request.clone()
     }
-}
-
-pub fn is_from_person(message: &Message) -> bool {
-    matches!(message, Message::User(user) if user.author == Author::Person)
 }

@@ -10,7 +10,7 @@ mod summary;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
@@ -19,7 +19,7 @@ use self::plan::{Plan, Split};
 use self::size::Reading;
 use self::summary::Summariser;
 use crate::agent::{Agent, NextModel, Rail, Turn};
-use crate::llm::{Completion, Failure, FailureKind};
+use crate::llm::{Completion, FailureKind};
 use crate::protocol::{Action, Entry, Event, Message, Outcome, Status, Stop, UserMessage};
 
 const MAX_OVERFLOWS: u32 = 8;
@@ -150,10 +150,6 @@ impl Compaction {
     }
 }
 
-fn is_overflow(error: &Error) -> bool {
-    error.downcast_ref::<Failure>().is_some_and(|failure| failure.kind == FailureKind::Overflow)
-}
-
 #[async_trait]
 impl Rail for Compaction {
     async fn around_model(&self, turn: &Turn, next: NextModel<'_>) -> Result<Completion> {
@@ -171,7 +167,7 @@ impl Rail for Compaction {
                     }
                     return Ok(completion);
                 }
-                Err(error) if !is_overflow(&error) => return Err(error),
+                Err(error) if !FailureKind::Overflow.is_cause_of(&error) => return Err(error),
                 Err(error) if !self.shrink(turn).await? => return Err(error.context(TOO_LARGE)),
                 Err(_) => {}
             }
@@ -182,7 +178,7 @@ impl Rail for Compaction {
     async fn on_entry(&self, agent: &Agent, entry: &Entry) -> Result<()> {
         self.with(agent, |gauge| match entry {
             Entry::Turn { .. } => gauge.request.clear(),
-            Entry::Message(message) if gauge::is_from_person(message) => {
+            Entry::Message(message) if message.prompt().is_some() => {
                 gauge.request.push(message.clone());
             }
             Entry::Window(messages) => {

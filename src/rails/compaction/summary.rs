@@ -5,9 +5,9 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::plan::NEVER_MASKED;
-use super::{is_overflow, size};
+use super::size;
 use crate::agent::Turn;
-use crate::llm::Request;
+use crate::llm::{FailureKind, Request};
 use crate::protocol::{Author, Message, UserMessage};
 use crate::text::estimate_tokens;
 
@@ -43,7 +43,9 @@ impl Summariser<'_> {
             let (part, taken) = next_part(rest, part_size);
             let request = self.request(&summary, &part);
             let completion = match self.turn.aside(&request).await {
-                Err(error) if is_overflow(&error) && part_size > SMALLEST_PART => {
+                Err(error)
+                    if FailureKind::Overflow.is_cause_of(&error) && part_size > SMALLEST_PART =>
+                {
                     part_size = (estimate_tokens(&part).min(part_size) / 2).max(SMALLEST_PART);
                     continue;
                 }

@@ -20,7 +20,7 @@ use crate::config::Places;
 use crate::llm::Completion;
 use crate::os::files::real_path;
 use crate::permission::shell::Script;
-use crate::protocol::{Author, Message, Outcome, UserMessage, prompt_title};
+use crate::protocol::{Message, Outcome, UserMessage, prompt_title};
 use crate::snapshot::{Recorder, Snapshots};
 use crate::text;
 use crate::tools::shell::Jobs;
@@ -88,12 +88,9 @@ impl Snapshotting {
 }
 
 fn last_prompt_title(agent: &Agent) -> Option<String> {
-    agent.history().messages().iter().rev().find_map(|message| match &**message {
-        Message::User(user) if user.author == Author::Person => {
-            Some(prompt_title(&user.text, PROMPT_COLUMNS))
-        }
-        _ => None,
-    })
+    let history = agent.history();
+    let prompt = history.messages().iter().rev().find_map(|message| message.prompt())?;
+    Some(prompt_title(prompt, PROMPT_COLUMNS))
 }
 
 #[async_trait]

@@ -5,9 +5,7 @@ use serde_json::Value;
 
 use super::actions::{UndoActions, listed};
 use crate::agent::{Agent, Attendance, History, PENDING_QUESTION, Turn};
-use crate::protocol::{
-    Answer, Author, Choice, ChoiceOption, Entry, Event, Message, Question, UserMessage,
-};
+use crate::protocol::{Answer, Choice, ChoiceOption, Entry, Event, Message, Question, UserMessage};
 use crate::snapshot::Turns;
 use crate::text;
 
@@ -64,10 +62,10 @@ fn starts(entries: &[Entry]) -> Vec<Start> {
         if let Entry::Turn { number, .. } = *entry {
             starts.push(Start { number, at, prompt: String::new() });
         } else if let Entry::Message(message) = entry
-            && let Message::User(UserMessage { text, author: Author::Person, .. }) = &**message
+            && let Some(prompt) = message.prompt()
             && let Some(start) = starts.last_mut().filter(|start| start.prompt.is_empty())
         {
-            start.prompt.clone_from(text);
+            start.prompt = prompt.to_owned();
         }
     }
     starts
