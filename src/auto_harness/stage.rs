@@ -16,6 +16,7 @@ use super::worktree::Worktree;
 use crate::agent::{Call, NextModel, NextTool, Output, Rail, Turn};
 use crate::config::{Config, Places};
 use crate::llm::Completion;
+use crate::os::HAS_EXEC;
 use crate::os::sandbox::Access;
 use crate::permission::Rules;
 use crate::protocol::{Action, Command, Event, Level, Outcome, Stop, StopReason, UserMessage};
@@ -61,7 +62,7 @@ impl StageRail {
             "bash" if !matches!(text("shell_type"), Some("powershell" | "cmd")) => {
                 Some(("command", format!("{exports}{}", text("command")?)))
             }
-            "code" if cfg!(unix) && matches!(text("language"), None | Some("python")) => {
+            "code" if HAS_EXEC && matches!(text("language"), None | Some("python")) => {
                 // The tool starts the system's Python, which hands over. It can read this JSON.
                 let script = format!("{exports}exec \"$AUTO_HARNESS_PYTHON\" -c \"$0\"");
                 let arguments = json!(["sh", "-c", script, text("code")?]);

@@ -16,6 +16,8 @@ pub mod watcher;
 pub const CACHE_FOLDER: &str = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
 /// Where a Python virtual environment keeps its programs.
 pub const VENV_PROGRAMS: &str = if cfg!(windows) { "Scripts" } else { "bin" };
+/// Whether a process can replace itself with another program.
+pub const HAS_EXEC: bool = cfg!(unix);
 
 /// Raises the limit on open files, as far as the system lets it.
 pub fn allow_open_files(wanted: u64) {
