@@ -80,6 +80,7 @@ pub fn is_meant_as_address(name: &str) -> bool {
 /// For a variable that was meant as the address, the right one of its family.
 pub fn address_variable_meant_by(name: &str) -> Option<&'static str> {
     let (family, rest) = name.split_at(name.find('_')? + 1);
-    let right = KEYS.iter().find(|key| key.name == "apiBase")?.variables.iter().copied();
-    right.filter(|_| is_meant_as_address(rest)).find(|variable| variable.starts_with(family))
+    let variables = KEYS.iter().find(|key| key.name == "apiBase")?.variables;
+    let right = variables.iter().copied().find(|variable| variable.starts_with(family));
+    right.filter(|_| is_meant_as_address(rest))
 }
