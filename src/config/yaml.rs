@@ -68,8 +68,8 @@ pub fn load(path: &Path, warnings: &mut Vec<String>) -> Result<Layer> {
 pub fn read_yaml(path: &Path) -> Result<Option<Value>> {
     let shown = path.display();
     let Some(text) = read_written(path)? else { return Ok(None) };
-    // The parser's own message quotes the lines around the fault, where a key may stand.
     let options = options! { budget: budget! { max_nodes: MAX_VALUES, max_depth: MAX_DEPTH } };
+    // The parser's own message quotes the lines around the fault, where a key may stand.
     let file = serde_saphyr::from_str_with_options(&text, options).map_err(|error| {
         if matches!(error.original_error(), Error::Budget { .. }) {
             return anyhow!("{shown} is over the limit of {MAX_VALUES} values, {MAX_DEPTH} deep");

@@ -18,7 +18,7 @@ const MAX_ELEMENTS_TO_WEIGH: usize = 20_000;
 const MAX_LINK_BYTES: usize = 16 << 20;
 /// In Markdown, each line repeats a mark for every list and quote around it.
 const MAX_INDENTS: usize = 4_000_000;
-
+/// Each column that a table's cell spans becomes an empty cell.
 const MAX_SPAN: usize = 12;
 
 pub struct Page {
