@@ -55,6 +55,8 @@ pub enum Source {
     Flag,
     /// A client of the server.
     Client,
+    /// Typed into the wizard.
+    Answer,
     Variable(String),
     File(PathBuf),
     /// The file given with `--config`.
@@ -67,6 +69,7 @@ impl fmt::Display for Source {
         match self {
             Self::Flag => f.write_str("the command line"),
             Self::Client => f.write_str("the request"),
+            Self::Answer => f.write_str("your answer"),
             Self::Variable(name) => f.write_str(name),
             Self::File(path) | Self::Yaml(path) => path.display().fmt(f),
             Self::Profile(name) => write!(f, "the profile \"{name}\""),

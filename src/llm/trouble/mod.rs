@@ -85,7 +85,7 @@ impl Trouble {
         let (address, model) = (endpoint.address(), &endpoint.model);
         let fix: &str = match self.kind {
             Key if let Some(source) = &endpoint.key_source => {
-                &format!("Check that the key from {source} is valid for {model} at {address}")
+                &format!("Check that the key from {source} is valid at {address}")
             }
             Key => &format!("No key was sent to {address}; set OPENJIUWEN_API_KEY or --api-key"),
             Credit if self.codes.iter().any(|code| code == "1113") => {

@@ -175,6 +175,8 @@ impl Wizard<'_> {
         ];
         let mut endpoint = self.config.endpoint_with(&chosen)?;
         endpoint.key.take_if(|_| plan.key.is_empty());
+        let source = plan.key_variable.map_or(Source::Answer, |name| Source::Variable(name.into()));
+        endpoint.key_source = endpoint.key.is_some().then_some(source);
         endpoint.max_retries = 0;
         if !self.config.endpoint().is_ok_and(|current| current.base == endpoint.base) {
             endpoint.headers.clear();

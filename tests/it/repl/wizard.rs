@@ -81,6 +81,9 @@ fn setup_hides_the_key_asks_again_for_a_wrong_one_and_keeps_the_old_endpoint_apa
     screen.send(&provider.url);
     screen.wait_for("The API key");
     screen.press("sk-wrong-0123456789\r");
+    screen.wait_for("the key from your answer");
+    screen.wait_for("What now?");
+    assert_lacks(&screen.raw(), PRESETS[0].model);
     pick(&mut screen, "› Enter another key");
     screen.wait_for("The API key");
     screen.press(&format!("{KEY}\r"));
