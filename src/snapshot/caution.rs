@@ -1,28 +1,30 @@
 //! Changes that could be made, and would do harm.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::objects::Contents;
-use super::state::{Change, State};
+use super::state::{Change, Fate, State};
 
-pub const LAST_COPY: &str = "it may be all that is left of";
 const SQLITE_SIDE_FILES: [&str; 3] = ["-wal", "-shm", "-journal"];
 
-/// The paths to leave alone, each with the reason.
-pub fn too_risky(changes: &[Change], contents: &mut Contents) -> Vec<(PathBuf, String)> {
+/// The paths to leave alone.
+pub fn too_risky(changes: &[Change], contents: &mut Contents) -> BTreeMap<PathBuf, Fate> {
     let is_lost = |change: &&Change| {
         matches!(change.after, State::Uncopied { .. } | State::Skipped) && !change.path.exists()
     };
     let lost: Vec<_> = changes.iter().filter(is_lost).map(|change| change.path.as_path()).collect();
-    let reason = |change: &Change| {
-        if is_of_open_database(change, changes) {
-            return Some("a program may have this database open".into());
-        }
-        let original = made_from(change, &lost, contents)?.file_name()?.display();
-        Some(format!("{LAST_COPY} {original}"))
+    let judge = |change: &Change| {
+        let fate = if is_of_open_database(change, changes) {
+            Fate::LeftAlone { why: "a program may have this database open".into(), for_good: false }
+        } else {
+            let original = made_from(change, &lost, contents)?.file_name()?.display();
+            let why = format!("it may be all that is left of {original}");
+            Fate::LeftAlone { why, for_good: true }
+        };
+        Some((change.path.clone(), fate))
     };
-    let paths = changes.iter().map(|change| change.path.clone());
-    paths.zip(changes.iter().map(reason)).filter_map(|(path, why)| Some((path, why?))).collect()
+    changes.iter().filter_map(judge).collect()
 }
 
 /// SQLite would apply its log to a file that it was not written for. A database that goes

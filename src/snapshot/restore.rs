@@ -9,22 +9,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::objects::{Contents, metadata_at};
-use super::state::{Change, Id, Seen, State};
+use super::state::{Change, Fate, Id, Seen, State};
 use super::{Snapshots, caution};
 use crate::os::metadata;
 use crate::text;
 
 const CHANGED_SINCE: &str = "it has changed since";
 const OWNER_MAY_ALL: u32 = 0o700;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Fate {
-    Restored,
-    Merged,
-    Removed,
-    /// With the reason.
-    LeftAlone(String),
-}
 
 struct Restorer<'a> {
     snapshots: &'a Snapshots,
@@ -42,9 +33,7 @@ impl Snapshots {
         made: &HashSet<&Path>,
     ) -> BTreeMap<PathBuf, Fate> {
         let mut contents = self.contents();
-        let risky = caution::too_risky(changes, &mut contents).into_iter();
-        let mut fates: BTreeMap<_, _> =
-            risky.map(|(path, why)| (path, Fate::LeftAlone(why))).collect();
+        let mut fates = caution::too_risky(changes, &mut contents);
         let mut restorer = Restorer { snapshots: self, contents, closing_modes: BTreeMap::new() };
         let is_due = |change: &&Change| {
             !fates.contains_key(&change.path)
@@ -56,7 +45,7 @@ impl Snapshots {
             note(&mut fates, &change.path, restorer.clear(change));
         }
         for change in changes.iter().filter(|change| change.after != State::Absent) {
-            if !matches!(fates.get(&change.path), Some(Fate::LeftAlone(_))) {
+            if !matches!(fates.get(&change.path), Some(Fate::LeftAlone { .. })) {
                 note(&mut fates, &change.path, restorer.put(change));
             }
         }
@@ -69,7 +58,8 @@ impl Snapshots {
 }
 
 fn note(fates: &mut BTreeMap<PathBuf, Fate>, path: &Path, result: Result<Option<Fate>>) {
-    let fate = result.unwrap_or_else(|reason| Some(Fate::LeftAlone(format!("{reason:#}"))));
+    let left_alone = |why| Some(Fate::LeftAlone { why: format!("{why:#}"), for_good: false });
+    let fate = result.unwrap_or_else(left_alone);
     fates.extend(fate.map(|fate| (path.to_owned(), fate)));
 }
 

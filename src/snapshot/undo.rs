@@ -6,10 +6,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
-use super::caution::LAST_COPY;
 use super::record::{Name, Record};
-use super::restore::Fate;
-use super::state::Change;
+use super::state::{Change, Fate};
 use super::{MAX_NAMED, Snapshots};
 use crate::os::files::private_options;
 use crate::os::metadata::now;
@@ -188,10 +186,11 @@ impl Snapshots {
         let made = changes.iter().zip(&record.taken_back).filter_map(is_made);
         let made = made.map(|change: &Change| change.path.as_path()).collect();
         let fates = self.apply(&changes, &made);
-        let is_left = |change: &Change| matches!(fates.get(&change.path), Some(Fate::LeftAlone(_)));
+        let is_left =
+            |change: &Change| matches!(fates.get(&change.path), Some(Fate::LeftAlone { .. }));
         record.taken_back = changes.iter().map(|change| is_left(change) != is_undo).collect();
         let is_in_the_way = |change: &Change| match fates.get(&change.path) {
-            Some(Fate::LeftAlone(why)) => change.is_possible() && !why.starts_with(LAST_COPY),
+            Some(Fate::LeftAlone { for_good, .. }) => change.is_possible() && !for_good,
             _ => false,
         };
         let is_worth_retrying = changes.iter().any(is_in_the_way);
@@ -210,7 +209,7 @@ impl Snapshots {
                 Fate::Restored => done.push(format!("  restored    {path}")),
                 Fate::Merged => done.push(format!("  merged      {path}")),
                 Fate::Removed => done.push(format!("  removed     {path}")),
-                Fate::LeftAlone(why) => lines.push(format!("  left alone  {path} ({why})")),
+                Fate::LeftAlone { why, .. } => lines.push(format!("  left alone  {path} ({why})")),
             }
         }
         let (left_alone, changed) = (lines.len(), done.len());
