@@ -24,6 +24,7 @@ use crate::session::Session;
 use crate::store;
 
 const TITLE_COLUMNS: usize = 80;
+const MAX_WAITING: usize = 16;
 const MODES: [(Mode, &str, &str); 4] = [
     (Mode::Plan, "Plan", "Reads and plans, and changes nothing"),
     (Mode::Ask, "Ask", "Asks before each edit and command"),
@@ -132,6 +133,9 @@ impl Conversation {
     async fn obey(&mut self, order: Order) {
         match order {
             Order::Reopen(request) => self.introduce(request).await,
+            Order::Prompt(request) if self.waiting.len() >= MAX_WAITING => {
+                request.answer(Err(anyhow!("{MAX_WAITING} prompts wait already; let the turn end")))
+            }
             Order::Prompt(mut request) => match prompt::read(&request, &self.config) {
                 Ok(message) => {
                     request.params = Value::Null;

@@ -135,6 +135,17 @@ fn a_cancel_ends_the_running_prompt_and_those_behind_it() {
 }
 
 #[test]
+fn one_waiting_prompt_too_many_is_refused() {
+    let (world, provider) = (World::new(), model([Reply::stalling_after("a")]));
+    let (mut editor, session) = Editor::in_session(&world, &provider, "ask");
+    let turns = [(); 17].map(|()| editor.begin(&session, "go"));
+    let more = prompt(&session, json!([{"type": "text", "text": "more"}]));
+    assert_has(&editor.fail("session/prompt", more, -32603), "16 prompts wait already");
+    editor.cancel(&session);
+    assert_eq!(turns.map(|turn| editor.end(turn)), ["cancelled"; 17]);
+}
+
+#[test]
 fn slash_commands_are_offered_and_run() {
     let (world, provider) = (World::new(), model([write("a", "1\n")]));
     let (mut editor, session) = Editor::in_session(&world, &provider, "auto");
