@@ -6,14 +6,14 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Record;
 use super::dotenv::Variables;
 use crate::config::{Layer, Places, read_text};
-use crate::text::Secrets;
+use crate::text::{Secrets, is_binary};
 
 const SETTINGS: &str = ".openjiuwen/settings.json";
 const SERVERS: &str = ".mcp.json";
@@ -41,6 +41,8 @@ pub struct Proposal<'a> {
     /// By name, the text that counts.
     files: BTreeMap<String, String>,
     variables: Variables,
+    /// Why it cannot be trusted, since a change to it could go unnoticed.
+    obstacle: Option<String>,
 }
 
 impl<'a> Proposal<'a> {
@@ -54,11 +56,11 @@ impl<'a> Proposal<'a> {
             names.push(SETTINGS.into());
             scripts = hook_scripts(root);
         }
-        let has_too_many_scripts = scripts.is_none();
+        let mut obstacle = scripts.is_none().then(too_many_scripts);
         names.extend(scripts.unwrap_or_default());
+        obstacle = obstacle.or_else(|| names.iter().find_map(|name| too_large(root, name)));
         let read = |name: String| {
-            let path = root.join(&name);
-            let text = read_text(&path).unwrap_or_else(|why| Some(unshown(&path, &why)))?;
+            let text = reviewable(&root.join(&name))?;
             (!matches!(text.trim(), "" | "{}")).then_some((name, text))
         };
         let mut files: BTreeMap<_, _> = names.into_iter().filter_map(read).collect();
@@ -66,10 +68,8 @@ impl<'a> Proposal<'a> {
         if !variables.is_empty() {
             files.insert(VARIABLES.into(), variables.listing(|_, value| value));
         }
-        if has_too_many_scripts {
-            files.insert(HOOKS.into(), too_many_scripts());
-        }
-        Self { places, files, variables }
+        files.extend(obstacle.clone().map(|why| (HOOKS.into(), why)));
+        Self { places, files, variables, obstacle }
     }
 
     pub fn names(&self) -> Vec<&str> {
@@ -81,17 +81,17 @@ impl<'a> Proposal<'a> {
             return Standing::NothingToTrust;
         }
         match self.trusted() {
-            trusted if trusted == self.digests() && !self.files.contains_key(HOOKS) => {
-                Standing::Trusted
-            }
+            trusted if trusted == self.digests() && self.obstacle.is_none() => Standing::Trusted,
             trusted if trusted.files.is_empty() => Standing::New,
             _ => Standing::Changed,
         }
     }
 
     pub fn trust(&self) -> Result<()> {
-        anyhow::ensure!(!self.files.contains_key(HOOKS), too_many_scripts());
-        self.record().write(self.digests())
+        match &self.obstacle {
+            Some(why) => bail!("{why}"),
+            None => self.record().write(self.digests()),
+        }
     }
 
     pub fn revoke(&self) -> Result<()> {
@@ -145,15 +145,30 @@ impl<'a> Proposal<'a> {
     }
 }
 
-/// A file that is too large to show must still not change unnoticed.
-fn unshown(path: &Path, why: &anyhow::Error) -> String {
+/// What the user is shown of a file, which changes whenever the file does.
+fn reviewable(path: &Path) -> Option<String> {
+    match read_text(path) {
+        Ok(Some(text)) if is_binary(text.as_bytes()) => Some(unshown(path, "a binary file")),
+        Ok(text) => text,
+        Err(why) => Some(unshown(path, &format!("{why:#}"))),
+    }
+}
+
+fn unshown(path: &Path, why: &str) -> String {
     let mut hasher = blake3::Hasher::new();
     if path.is_file()
         && let Ok(file) = File::open(path)
     {
         let _ = hasher.update_reader(file.take(MAX_HASHED_BYTES));
     }
-    format!("{why:#} ({:.32})", hasher.finalize().to_hex())
+    format!("{why} ({:.32})", hasher.finalize().to_hex())
+}
+
+fn too_large(root: &Path, name: &str) -> Option<String> {
+    let megabytes = MAX_HASHED_BYTES >> 20;
+    (root.join(name).metadata().ok()?.len() > MAX_HASHED_BYTES).then(|| {
+        format!("{name} is over {megabytes} MiB, too large to check; move it, or pass --trust")
+    })
 }
 
 fn too_many_scripts() -> String {

@@ -145,3 +145,14 @@ fn trust_never_covers_only_some_of_the_hook_scripts() {
     assert_has(&world.run(&provider, &["run", "go"]).stderr, "changed since it was trusted");
     assert_has(&world.run(&provider, &["trust"]).expect_code(1).stderr, "over 200 entries");
 }
+
+#[test]
+fn trust_covers_every_byte_of_a_hook_program() {
+    let (world, provider) = (World::new(), calling(&[]));
+    let program = world.write(".openjiuwen/hooks/guard", b"\x7fELF\0\r\n");
+    world.run(&provider, &["trust"]).expect_code(0);
+    world.write(".openjiuwen/hooks/guard", b"\x7fELF\0\n");
+    assert_has(&world.run(&provider, &["run", "go"]).stderr, "changed since it was trusted");
+    std::fs::File::create(program).unwrap().set_len((256 << 20) + 1).unwrap();
+    assert_has(&world.run(&provider, &["trust"]).expect_code(1).stderr, "guard is over 256 MiB");
+}
