@@ -83,7 +83,7 @@ impl Agent {
             system: self.system.clone(),
             messages: history.messages().clone(),
             tools: self.tools.up_front().chain(history.loaded_tools()).cloned().collect(),
-            max_tokens: None,
+            ..Request::default()
         }
     }
 

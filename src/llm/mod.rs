@@ -27,6 +27,7 @@ pub use failure::{Failure, FailureKind};
 pub use line::trust_of;
 pub use size::IMAGE_TOKENS;
 
+use crate::config::Thinking;
 use crate::protocol::{Event, Message, Reply, ToolSpec, Usage};
 
 #[derive(Clone, Default)]
@@ -37,6 +38,8 @@ pub struct Request {
     pub tools: Vec<Arc<ToolSpec>>,
     /// A limit on the reply that is lower than the endpoint's setting.
     pub max_tokens: Option<u64>,
+    /// In place of the endpoint's setting.
+    pub thinking: Option<Thinking>,
 }
 
 pub struct Completion {

@@ -11,6 +11,7 @@ pub struct Plan<'a> {
     pub origin: &'a str,
     pub quirks: BTreeSet<Quirk>,
     pub max_tokens: u64,
+    pub wanted_thinking: Option<Thinking>,
 }
 
 impl Plan<'_> {
@@ -24,7 +25,7 @@ impl Plan<'_> {
             self.has(Quirk::NoThinkingSwitch)
                 || (*thinking == Thinking::Off && self.has(Quirk::NoThinkingOff))
         };
-        self.endpoint.thinking.filter(|thinking| !is_refused(thinking))
+        self.wanted_thinking.filter(|thinking| !is_refused(thinking))
     }
 
     pub fn temperature(&self) -> Option<f64> {

@@ -12,7 +12,7 @@ use super::Request;
 use super::dialect::{self, Step};
 use super::plan::Plan;
 use super::size::Size;
-use crate::config::Quirk;
+use crate::config::{Quirk, Thinking};
 use crate::protocol::Message;
 
 /// One client serves a conversation and its subagents at once.
@@ -46,8 +46,8 @@ struct Head {
     /// With no messages.
     request: Request,
     size: Size,
-    /// The quirks and the output limit that `bytes` were written for.
-    written_for: Option<(BTreeSet<Quirk>, u64)>,
+    /// The quirks, the output limit and the thinking that `bytes` were written for.
+    written_for: Option<(BTreeSet<Quirk>, u64, Option<Thinking>)>,
     bytes: Vec<u8>,
 }
 
@@ -138,7 +138,7 @@ impl Head {
 
     /// The body up to its first message. The conversation comes last, so that it can grow.
     fn bytes(&mut self, plan: &Plan) -> &[u8] {
-        let wanted = Some((plan.quirks.clone(), plan.max_tokens));
+        let wanted = Some((plan.quirks.clone(), plan.max_tokens, plan.thinking()));
         if self.written_for != wanted {
             let dialect = dialect::of(plan.endpoint.style);
             let mut fields = dialect.fields(plan, &self.request);

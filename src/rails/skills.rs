@@ -1,4 +1,5 @@
-//! Offers skills and commands as slash commands, and serves `/skills`.
+//! Offers skills and commands as slash commands, serves `/skills`, and names the skills in use
+//! after a summary.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -6,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use async_trait::async_trait;
 
-use crate::agent::{Rail, Turn};
+use crate::agent::{Agent, Rail, Turn};
 use crate::definitions::Definition;
 use crate::protocol::{Action, Event, UserMessage};
 use crate::text;
@@ -53,6 +54,16 @@ impl SlashCommands {
 
 #[async_trait]
 impl Rail for SlashCommands {
+    fn reminder(&self, agent: &Agent) -> Option<String> {
+        let names = Vec::from_iter(self.skills.read_in(agent.history().messages())).join(", ");
+        (!names.is_empty()).then(|| {
+            format!(
+                "You had read these skills: {names}. If one still applies and its text is gone, \
+                 read it again with skill_tool."
+            )
+        })
+    }
+
     fn actions(&self) -> Vec<Action> {
         let mut names: HashSet<_> = self.taken.iter().map(String::as_str).chain([LIST]).collect();
         let own = self.skills.all.iter().chain(&self.commands);

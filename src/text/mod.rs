@@ -20,7 +20,7 @@ pub use json::{MAX_JSON_VALUES, check_json_size, count_json_values};
 pub use nearest::nearest;
 pub use secret::{Secret, Secrets};
 pub use terms::{document_terms, query_terms};
-pub use tokens::estimate_tokens;
+pub use tokens::{estimate_tokens, within_tokens};
 
 /// `1 line`, `2 lines`.
 pub fn counted(count: usize, noun: &str) -> String {

@@ -1,5 +1,6 @@
 //! `skill_tool` and `list_skill`. The system prompt names the skills, and these give the rest.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use serde::Deserialize;
 use crate::agent::{Agent, Call, Effect, Output, TypedTool};
 use crate::config::{Places, read_text};
 use crate::definitions::{self, Definition, Values};
+use crate::protocol::Message;
 use crate::text;
 
 const MAX_PROMPT_BYTES: usize = 8000;
@@ -41,6 +43,19 @@ impl Skills {
 
     pub fn values<'a>(&'a self, agent: &'a Agent, arguments: &'a str) -> Values<'a> {
         Values { arguments, project: &self.places.project_root, session_id: &agent.session_id }
+    }
+
+    /// The names of the skills that the model has asked for in these messages.
+    pub fn read_in(&self, messages: &[Arc<Message>]) -> BTreeSet<&str> {
+        let calls = messages.iter().flat_map(|message| match &**message {
+            Message::Assistant(reply) => reply.calls.as_slice(),
+            _ => &[],
+        });
+        calls
+            .filter(|call| call.name == SkillTool::NAME)
+            .filter_map(|call| serde_json::from_str::<SkillArgs>(&call.arguments).ok())
+            .filter_map(|args| Some(self.find(&args.skill_name).ok()?.name.as_str()))
+            .collect()
     }
 
     fn for_model(&self) -> impl Iterator<Item = &Definition> + Clone {

@@ -189,7 +189,7 @@ fn in_effect(endpoint: &Endpoint) -> Vec<(&'static str, String, Option<&Source>)
 
 fn request(prompt: &str, tools: Vec<Arc<ToolSpec>>) -> Request {
     let messages = vec![Arc::new(Message::User(UserMessage::from_person(prompt)))].into();
-    Request { system: "Answer briefly.".into(), messages, tools, max_tokens: None }
+    Request { system: "Answer briefly.".into(), messages, tools, ..Request::default() }
 }
 
 /// The reply, and how many pieces it came in.

@@ -65,7 +65,13 @@ impl<'a> Attempts<'a> {
             let stored = facts.max_tokens.filter(|_| !endpoint.max_tokens_is_set);
             let limits = [request.max_tokens, stored, passing.max_tokens].into_iter().flatten();
             let max_tokens = limits.fold(endpoint.max_tokens, u64::min);
-            Plan { endpoint, origin: &client.origin, quirks: quirks.copied().collect(), max_tokens }
+            Plan {
+                endpoint,
+                origin: &client.origin,
+                quirks: quirks.copied().collect(),
+                max_tokens,
+                wanted_thinking: request.thinking.or(endpoint.thinking),
+            }
         };
         let size = client.transcripts.size(&plan, request);
         // Many servers want room for the whole output limit. Compaction leaves a quarter free.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::size;
 use crate::protocol::{Entry, Message, ToolResult};
-use crate::text::estimate_tokens;
+use crate::text::{estimate_tokens, within_tokens};
 
 const MASK: &str = "[Old output, removed to save room.]";
 const GAP: &str = "[… cut to fit the context window. Ask for a smaller part to see the rest.]";
@@ -52,7 +52,7 @@ impl Plan {
             let share = (left / (latest.len() as u64 + 1)).max(SMALL_RESULT);
             left = left.saturating_sub(size.min(share));
             if size > share {
-                let mut with = size::shorten(&result.content, share, GAP);
+                let mut with = within_tokens(&result.content, share, GAP);
                 if !result.images.is_empty() {
                     with.push_str("\n[The images do not fit the context window.]");
                 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::llm::{IMAGE_TOKENS, Request};
 use crate::protocol::{Message, ToolSpec};
-use crate::text::{self, estimate_tokens};
+use crate::text::estimate_tokens;
 
 /// For the role and the framing of each message and call.
 const FRAME: u64 = 5;
@@ -40,16 +40,6 @@ pub fn of_messages<'a>(messages: impl IntoIterator<Item = &'a Arc<Message>>) -> 
 pub fn of_tools(tools: &[Arc<ToolSpec>]) -> u64 {
     let size = |tool| FRAME + estimate_tokens(&serde_json::to_string(tool).unwrap_or_default());
     tools.iter().map(size).sum()
-}
-
-/// The start and the end of `text` within about `size`, with `gap` in between.
-pub fn shorten(text: &str, size: u64, gap: &str) -> String {
-    if estimate_tokens(text) <= size {
-        return text.into();
-    }
-    // No estimate comes to more than a token for three bytes.
-    let bytes = size.saturating_sub(estimate_tokens(gap) + 2) as usize * 3;
-    format!("{}\n{gap}\n{}", text::head(text, bytes * 2 / 3), text::tail(text, bytes / 3))
 }
 
 /// The size of a request that only grows, with each part measured once.

@@ -27,6 +27,8 @@ use crate::text;
 
 /// How often in one turn `Stop` hooks may send the model back to work.
 const MAX_SENDINGS_BACK: u32 = 8;
+/// What hooks tell the model may take one of this many parts of its window.
+const WINDOW_PARTS: u64 = 8;
 
 pub struct Hooks {
     all: Vec<Hook>,
@@ -34,7 +36,7 @@ pub struct Hooks {
     /// How the session began, as `SessionStart` hooks are told.
     source: &'static str,
     /// Those hooks, which run behind the user's typing. It gives their context, until that is used.
-    starting: Mutex<Option<Shared<BoxFuture<'static, Option<String>>>>>,
+    starting: Mutex<Option<Shared<BoxFuture<'static, Vec<String>>>>>,
     closing: CancellationToken,
     was_compacted: Mutex<bool>,
     turn: Mutex<ThisTurn>,
@@ -95,7 +97,7 @@ impl Hooks {
         if let Some(reason) = verdict.objection() {
             bail!("a hook refused the prompt: {reason}");
         }
-        tell(&turn.agent, verdict.tagged_context()).await
+        tell(&turn.agent, verdict.context).await
     }
 
     fn check_halt(&self) -> Result<()> {
@@ -108,11 +110,7 @@ impl Hooks {
     }
 
     /// Runs the `SessionStart` hooks in a task of their own. They cannot block anything.
-    fn start(
-        &self,
-        agent: &Arc<Agent>,
-        source: &'static str,
-    ) -> BoxFuture<'static, Option<String>> {
+    fn start(&self, agent: &Arc<Agent>, source: &'static str) -> BoxFuture<'static, Vec<String>> {
         let handlers = self.handlers(Moment::SessionStart, &[source]);
         let handlers: Vec<_> = handlers.into_iter().cloned().collect();
         let (runner, agent) = (self.runner.clone(), agent.clone());
@@ -123,18 +121,29 @@ impl Hooks {
             if let Some(objection) = verdict.objection() {
                 agent.warn(format!("a SessionStart hook reports: {objection}"));
             }
-            verdict.tagged_context()
+            verdict.context
         };
         let task = tokio::spawn(self.closing.clone().run_until_cancelled_owned(work));
-        task.map(|ended| ended.ok()??).boxed()
+        task.map(|ended| ended.ok().flatten().unwrap_or_default()).boxed()
     }
 }
 
-async fn tell(agent: &Agent, context: Option<String>) -> Result<()> {
-    match context {
-        Some(text) => agent.record(Message::User(UserMessage::from_program(text))).await,
+async fn tell(agent: &Agent, context: Vec<String>) -> Result<()> {
+    match note(agent, &context) {
+        Some(note) => agent.record(Message::User(note)).await,
         None => Ok(()),
     }
+}
+
+/// It comes back after each summary, so a large one would fill a small window again at once.
+fn note(agent: &Agent, context: &[String]) -> Option<UserMessage> {
+    let whole = context.join("\n");
+    let room = agent.model().context_window().map_or(u64::MAX, |window| window / WINDOW_PARTS);
+    let text = text::within_tokens(&whole, room, "[… cut to fit the context window]");
+    if text != whole {
+        agent.warn(format!("a hook's output is cut to {room} tokens, to fit the context window"));
+    }
+    verdict::tagged(&text).map(UserMessage::from_program)
 }
 
 #[async_trait]
@@ -149,9 +158,7 @@ impl Rail for Hooks {
             let context = turn.unless_cancelled(starting).await?;
             *self.starting.lock() = None;
             // Posted, since a resumed turn must first give its open calls their results.
-            context
-                .into_iter()
-                .for_each(|text| turn.agent.link.post(UserMessage::from_program(text)));
+            note(&turn.agent, &context).into_iter().for_each(|note| turn.agent.link.post(note));
         }
         match prompt.filter(|prompt| prompt.author == Author::Person) {
             Some(prompt) => self.submit(turn, prompt).await,

@@ -130,9 +130,13 @@ impl Verdict {
 
     /// The context, marked as not being the user's or the tool's own words.
     pub fn tagged_context(&self) -> Option<String> {
-        let context = self.context.join("\n");
-        (!context.is_empty()).then(|| format!("<hook-context>\n{context}\n</hook-context>"))
+        tagged(&self.context.join("\n"))
     }
+}
+
+/// Marked as a hook's, for the model. None if it is empty.
+pub fn tagged(context: &str) -> Option<String> {
+    (!context.is_empty()).then(|| format!("<hook-context>\n{context}\n</hook-context>"))
 }
 
 /// None if it is blank.

@@ -117,3 +117,62 @@ fn an_unknown_window_is_found_by_overflowing_it() {
     let refused = requests.iter().filter(|request| tokens_in(request) > 8192).count();
     assert!((1..=4).contains(&refused), "{refused} requests were refused");
 }
+
+#[test]
+fn a_large_hook_at_the_start_leaves_room_to_work() {
+    let world = World::new();
+    let hook = json!([{"hooks": [{"type": "command", "command": "cat huge"}]}]);
+    world.settings(json!({"contextWindow": 8192, "hooks": {"SessionStart": hook}}));
+    world.write("huge", huge_text());
+    let provider = model_with_window(8192, (0..5).map(|n| Reply::bash(&format!("echo {n}"))));
+    let run = world.run(&provider, &["run", "go"]).expect_code(0);
+    assert_has(&run.stderr, "a hook's output is cut to 1024 tokens");
+    assert_all_fit(&provider, 8192);
+    assert_has(&provider.last_request().raw, "第0行");
+    assert_eq!(provider.requests().len(), 6);
+}
+
+#[test]
+fn a_summary_that_reasoning_crowds_out_is_asked_for_without_thinking() {
+    let world = World::new();
+    exchange(&world, &["first"], &"a long answer ".repeat(500));
+    exchange(&world, &["-c", "second"], "ok");
+    let provider = Provider::answering(|request| match request.body["reasoning_effort"].as_str() {
+        Some("none") => Reply::text(SUMMARY),
+        _ => Reply::deltas(vec![json!({"reasoning_content": "Let me think"})], "length"),
+    });
+    world.run(&provider, &["run", "-c", "/compact"]).expect_code(0);
+    assert_eq!(provider.requests().len(), 2);
+    let (_, next) = exchange(&world, &["-c", "third"], "ok");
+    assert_has(&next.raw, SUMMARY);
+    assert_lacks(&next.raw, "reasoning_effort");
+}
+
+#[test]
+fn a_summary_names_the_skills_that_were_read() {
+    let world = world_with_window(8192);
+    for name in ["deploy", "review"] {
+        world.write(&format!(".openjiuwen/skills/{name}/SKILL.md"), "Steps to follow");
+    }
+    let read = Reply::call("skill_tool", json!({"skill_name": "deploy"}));
+    let write = Reply::call("write_file", json!({"file_path": "huge", "content": huge_text()}));
+    let provider = model_with_window(8192, [read, write]);
+    world.run(&provider, &["run", "go"]).expect_code(0);
+    let told = provider.last_request().contents("user").concat();
+    assert_has(&told, SUMMARY);
+    assert_has(&told, "You had read these skills: deploy. ");
+}
+
+#[test]
+fn an_endpoint_that_refuses_every_size_is_given_up_on() {
+    let world = World::new();
+    exchange(&world, &["first"], &"a long answer ".repeat(500));
+    let long = "a long summary ".repeat(5000);
+    let provider = Provider::answering(move |request| match is_for_summary(request) {
+        true => Reply::text(&long),
+        false => overflow(),
+    });
+    world.run(&provider, &["run", "-c", "next"]).expect_code(1);
+    let tries = provider.requests().iter().filter(|request| !is_for_summary(request)).count();
+    assert!((2..=9).contains(&tries), "{tries} requests were refused");
+}

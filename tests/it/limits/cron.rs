@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{capped, expect_told};
-use crate::support::{Finished, Provider, World, assert_has};
+use crate::support::{Finished, Provider, Reply, World, assert_has};
 
 const JOBS: &str = "~/.openjiuwen/cron/jobs.json";
 
@@ -56,4 +56,15 @@ fn the_file_of_jobs_never_grows_too_large_to_be_read_again() {
     assert_has(&add(&world, &prompt).expect_code(1).stderr, "the jobs would take over 3 MiB");
     cron(&world, &["remove", "0"]).expect_code(0);
     assert_eq!(count_listed(&world), 83);
+}
+
+#[test]
+fn only_the_latest_runs_of_a_job_are_remembered() {
+    let world = world_with_jobs(1, "go");
+    let provider = Provider::replying((0..11).map(|run| Reply::text(&format!("run {run}"))));
+    (0..11).for_each(|_| drop(world.run(&provider, &["cron", "run", "0"]).expect_code(0)));
+    let stored: Value = serde_json::from_str(&world.read(JOBS)).unwrap();
+    let runs = stored["jobs"][0]["runs"].as_array().unwrap();
+    let summaries = Vec::from_iter(runs.iter().map(|run| run["summary"].as_str().unwrap()));
+    assert_eq!(summaries, Vec::from_iter((1..11).map(|run| format!("run {run}"))));
 }

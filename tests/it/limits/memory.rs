@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{expect_told, results_with, write_huge};
-use crate::support::{Provider, World, assert_has};
+use crate::support::{Provider, World, assert_has, assert_lacks};
 
 const NOTE: &str = "~/.openjiuwen/workspace/memory/big.md";
 
@@ -52,4 +52,19 @@ fn a_search_names_a_huge_note_and_gives_fifty_passages_of_the_others() {
     let found = search();
     assert_has(&found, "[Over 4 MiB, and not searched: big.md]");
     assert_eq!(found.matches("Miso").count(), 50);
+}
+
+#[test]
+fn a_search_matches_the_first_words_of_a_query() {
+    let (world, no_embeddings) = (World::new(), Provider::replying([]));
+    world.write(NOTE, "The zebra is called Miso.\n");
+    let after = |words| {
+        let filler: String = (0..words).map(|number| format!("word{number} ")).collect();
+        ("memory_search", json!({"query": filler + "zebra", "min_score": 0}))
+    };
+    let calls = [after(63), after(64)];
+    let found =
+        results_with(&world, &calls, |run| run.env("EMBEDDING_BASE_URL", &no_embeddings.url));
+    assert_has(&found[0], "Miso");
+    assert_lacks(&found[1], "Miso");
 }
