@@ -3,7 +3,6 @@
 pub mod files;
 pub mod lock;
 pub mod metadata;
-pub mod output;
 pub mod paths;
 pub mod process;
 pub mod sandbox;

@@ -5,14 +5,17 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use strip_ansi_escapes::strip_str;
+
 use crate::config::Places;
 use crate::os::files::{create_private_folder, private_options};
-use crate::os::output::in_code_page;
 use crate::text;
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
 const FILES_KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 const MAX_RECENT_BYTES: usize = 8 << 10;
+/// Fewer carriage returns in a line may come from a CRLF file, as with `paste` or `awk`.
+const FEWEST_REDRAWS: usize = 4;
 
 pub struct Capture {
     folder: PathBuf,
@@ -94,24 +97,22 @@ impl Capture {
     }
 }
 
-/// As a terminal would leave it: no colour codes, and only the last state of a progress bar.
+/// Without colour codes, and with only the last state of a progress bar.
 fn readable(bytes: &[u8]) -> String {
-    // A command may print a GBK file beside its own UTF-8, which `cut` may end in mid-character.
-    let is_legacy = |line: &&[u8]| str::from_utf8(line).is_err_and(|it| it.error_len().is_some());
-    let lines = bytes.split(|byte| *byte == b'\n');
-    let legacy =
-        text::source_encoding(&Vec::from_iter(lines.clone().filter(is_legacy)).join(&b'\n'));
-    let lines = lines.map(|line| {
-        let guessed = || legacy.decode_without_bom_handling(line).0;
-        let line = match is_legacy(&line) {
-            true => in_code_page(line).map_or_else(guessed, Into::into),
-            false => String::from_utf8_lossy(line),
-        };
-        let line = line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
-        // The stripper drops tabs along with the codes.
-        line.split('\t').map(strip_ansi_escapes::strip_str).collect::<Vec<_>>().join("\t")
-    });
-    lines.collect::<Vec<_>>().join("\n")
+    let text = String::from_utf8_lossy(bytes).replace('\0', "␀");
+    Vec::from_iter(text.split('\n').map(readable_line)).join("\n")
+}
+
+fn readable_line(line: &str) -> String {
+    // The stripper drops tabs along with the codes.
+    let plain = |part: &str| Vec::from_iter(part.split('\t').map(strip_str)).join("\t");
+    let states = Vec::from_iter(line.split('\r').map(plain).filter(|state| !state.is_empty()));
+    match states.split_last() {
+        Some((last, earlier)) if earlier.len() >= FEWEST_REDRAWS => {
+            format!("[written over {} times] {last}", earlier.len())
+        }
+        _ => states.join("␍"),
+    }
 }
 
 fn create_file(folder: &Path, start: &[u8]) -> io::Result<(PathBuf, File)> {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use anyhow::{Result, ensure};
 use dom_query::{Document, NodeRef, Selection};
 use dom_smoothie::{Config, Readability, TextMode};
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, UTF_8};
 use url::Url;
 
 use super::download::Download;
@@ -33,10 +33,9 @@ impl Download {
             String::from_utf8_lossy(&self.bytes[..self.bytes.len().min(2048)]).to_lowercase();
         let in_page =
             || start.split("<meta").skip(1).find_map(|tag| charset(tag.split('>').next()?));
-        match charset(&self.content_type).or_else(|| in_page().map(Encoding::output_encoding)) {
-            Some(encoding) => encoding.decode(&self.bytes).0,
-            None => text::decode_source(&self.bytes),
-        }
+        let named =
+            charset(&self.content_type).or_else(|| in_page().map(Encoding::output_encoding));
+        named.unwrap_or(UTF_8).decode(&self.bytes).0
     }
 
     pub fn page(&self) -> Result<Page> {

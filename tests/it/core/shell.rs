@@ -146,12 +146,16 @@ fn the_key_is_not_in_a_commands_environment() {
 }
 
 #[test]
-fn output_in_a_legacy_encoding_is_readable_beside_utf8() {
-    let world = World::new();
-    world.write("old", encoding_rs::GBK.encode("旧的数据：第一行\n").0);
-    let results = world.results_of(&[(
-        "bash",
-        json!({"command": "cat old; echo 新的; echo ok 成功 | head -c 5"}),
-    )]);
-    assert_has(&results[0], "旧的数据：第一行\n新的\nok \u{fffd}");
+fn output_loses_colours_and_progress_but_no_text() {
+    let cases = [
+        (r"printf '\033[32m+new\r\033[m\n'", "+new"),
+        (r"printf 'a,b\r\n' | awk -F, '{print $2, $1}'", "b␍ a"),
+        (r"printf 'a\0b\tc'", "a␀b\tc"),
+        (r"printf 'a\377b'", "a\u{fffd}b"),
+        (r"printf '%s%%\r' $(seq 100)", "[written over 99 times] 100%"),
+    ];
+    let results = World::new().results_of(&cases.map(|(command, _)| bash(command)));
+    for (result, (_, expected)) in results.iter().zip(cases) {
+        assert_eq!(result.lines().next(), Some(expected));
+    }
 }
