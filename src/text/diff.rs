@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use similar::udiff::UnifiedHunkHeader;
-use similar::{DiffTag, DiffableStr, group_diff_ops};
+use similar::{DiffTag, group_diff_ops};
 
 use super::line_edits;
 
@@ -16,7 +16,8 @@ pub struct LineDiff {
 }
 
 pub fn diff_lines(old: &str, new: &str) -> LineDiff {
-    let (old, new) = (old.tokenize_lines(), new.tokenize_lines());
+    // As for git, a carriage return alone ends no line.
+    let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
     let mut diff = LineDiff::default();
     for hunk in group_diff_ops(line_edits(&old, &new, Duration::from_millis(300)), CONTEXT_LINES) {
         diff.hunks += &format!("{}\n", UnifiedHunkHeader::new(&hunk));
@@ -39,7 +40,7 @@ impl LineDiff {
         for line in lines {
             self.hunks.push(mark);
             self.hunks += line;
-            if !line.ends_with_newline() {
+            if !line.ends_with('\n') {
                 self.hunks += "\n\\ No newline at end of file\n";
             }
         }

@@ -13,6 +13,7 @@ use crate::config::Places;
 use crate::tools::off_thread;
 
 const MAX_RESULTS: usize = 100;
+const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
 pub struct Glob(pub Arc<Places>);
 
@@ -30,12 +31,29 @@ impl Args {
     fn split(&self, places: &Places) -> (PathBuf, String) {
         let base = places.resolve(self.path.as_deref().unwrap_or("."));
         let pattern = crate::os::paths::with_slashes(&self.pattern);
-        let plain = pattern.split(['*', '?', '[', '{']).next().unwrap_or_default();
-        let Some(slash) = plain.rfind('/') else { return (base, self.pattern.clone()) };
-        let (folder, rest) = pattern.split_at(slash + 1);
+        let items = items_of(&pattern);
+        let plain = items[0].split(WILDCARDS).next().unwrap_or_default();
+        let mut folders = plain.rmatch_indices('/').map(|(slash, _)| &plain[..=slash]);
+        let Some(folder) = folders.find(|folder| items.iter().all(|it| it.starts_with(folder)))
+        else {
+            return (base, self.pattern.clone());
+        };
         let root = Places { cwd: base, ..places.clone() }.resolve(folder);
-        (root, format!("./{rest}"))
+        let rest = Vec::from_iter(items.iter().map(|item| &item[folder.len()..]));
+        (root, format!("./{}", rest.join(",")))
     }
+}
+
+/// The parts of a list like `src/*.py, tests/*.py`. Any other pattern is one part.
+fn items_of(pattern: &str) -> Vec<&str> {
+    let mut braces = 0;
+    let is_separator = |c| {
+        braces += i32::from(c == '{') - i32::from(c == '}');
+        c == ',' && braces == 0
+    };
+    let items = Vec::from_iter(pattern.split(is_separator).map(str::trim_start));
+    let is_list = items.iter().all(|item| item.contains('/') && item.contains(WILDCARDS));
+    if is_list { items } else { vec![pattern] }
 }
 
 #[async_trait]
@@ -61,7 +79,9 @@ impl TypedTool for Glob {
             let (root, pattern) = args.split(&places);
             let pattern = Pattern::new(&pattern)?;
             let visit = |entry: &DirEntry| {
-                Vec::from_iter(pattern.matches(entry, &root).then(|| places.show(entry.path())))
+                Vec::from_iter(
+                    pattern.matches(entry.path(), &root).then(|| places.show(entry.path())),
+                )
             };
             let mut found =
                 first_lines(&walker(&places, &root)?, MAX_RESULTS + 1, &cancel, || visit);

@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -121,7 +122,13 @@ fn grep(places: &Places, args: &Args, grant: &Grant, cancel: &CancellationToken)
     let glob = glob.map(|glob| Pattern::new(glob.trim_start_matches('!'))).transpose()?;
     let bases = if is_absolute { vec![Path::new("")] } else { vec![&*root, &places.cwd] };
     let is_wanted = |entry: &DirEntry| {
-        let fits = |glob: &Pattern| bases.iter().any(|base| glob.matches(entry, base));
+        let fits = |glob: &Pattern| {
+            // `!tests` also leaves out what is in a folder of that name.
+            let folders = entry.path().ancestors().skip(1).take_while(|at| excludes && *at != root);
+            let mut paths =
+                [entry.path()].into_iter().chain(folders.filter(|at| at.starts_with(&root)));
+            paths.any(|path| bases.iter().any(|base| glob.matches(path, base)))
+        };
         entry.file_type().is_some_and(|kind| kind.is_file())
             && glob.as_ref().is_none_or(|glob| fits(glob) != excludes)
             && !grant.withheld.as_ref().is_some_and(|is_withheld| is_withheld(entry.path()))
@@ -176,9 +183,18 @@ impl Args {
         )
     }
 
-    fn may_match_beyond_ascii(&self) -> bool {
-        !self.pattern.is_ascii()
+    /// Chinese in a GBK file is found only once the file is decoded. ASCII is the same in all.
+    fn needs_decoding(&self) -> bool {
+        self.multiline
+            || !self.pattern.is_ascii()
             || [r"\p", r"\u", r"\x{"].iter().any(|it| self.pattern.contains(it))
+    }
+
+    /// `read_file` shows CRLF as a plain line end, so that is how patterns are written.
+    fn decoded<'a>(&self, bytes: &'a [u8]) -> Cow<'a, str> {
+        let text = text::decode_source(bytes);
+        let names_returns = self.pattern.contains(r"\r") || self.pattern.contains('\r');
+        if self.multiline && !names_returns { text.replace("\r\n", "\n").into() } else { text }
     }
 
     fn searcher(&self) -> Searcher {
@@ -212,15 +228,12 @@ impl Found<'_> {
     fn search(&mut self, searcher: &mut Searcher) {
         let (path, matcher) = (self.path, self.matcher);
         let is_small = || path.metadata().is_ok_and(|found| found.len() <= MAX_HELD_BYTES as u64);
-        // Chinese in a GBK file is found only once the file is decoded. ASCII is the same in all.
-        let result = if self.args.may_match_beyond_ascii() && is_small() {
+        let result = if self.args.needs_decoding() && is_small() {
             std::fs::read(path).and_then(|bytes| match text::is_binary(&bytes) {
                 true => Ok(()),
-                false => searcher.search_slice(
-                    matcher,
-                    text::decode_source(&bytes).as_bytes(),
-                    &mut *self,
-                ),
+                false => {
+                    searcher.search_slice(matcher, self.args.decoded(&bytes).as_bytes(), &mut *self)
+                }
             })
         } else {
             searcher.search_path(matcher, path, &mut *self)

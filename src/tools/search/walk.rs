@@ -65,11 +65,11 @@ impl Pattern {
         Ok(Self { matcher: GlobSet::new(globs).context("bad glob")?, is_name_only })
     }
 
-    pub fn matches(&self, entry: &DirEntry, root: &Path) -> bool {
+    pub fn matches(&self, path: &Path, root: &Path) -> bool {
         if self.is_name_only {
-            return self.matcher.is_match(entry.file_name());
+            return path.file_name().is_some_and(|name| self.matcher.is_match(name));
         }
-        entry.path().strip_prefix(root).is_ok_and(|relative| self.matcher.is_match(relative))
+        path.strip_prefix(root).is_ok_and(|relative| self.matcher.is_match(relative))
     }
 }
 

@@ -43,6 +43,11 @@ fn grep_finds_lines_files_and_counts() {
             "src/a.rs:needle",
         ),
         (json!({"pattern": "one.+Needle", "multiline": true}), "src/a.rs:1:one\nsrc/a.rs:2:Needle"),
+        (
+            json!({"pattern": r"one\nNeedle", "multiline": true}),
+            "src/a.rs:1:one\nsrc/a.rs:2:Needle",
+        ),
+        (json!({"pattern": r"one\r\n", "multiline": true}), "src/a.rs:1:one"),
         (json!({"pattern": "合计"}), "src/deep/b.py:1:needle # 合计"),
         (json!({"pattern": "needle", "path": "build/out.rs"}), "build/out.rs:1:needle"),
         (json!({"pattern": "absent"}), "No matches."),
@@ -126,8 +131,20 @@ fn patterns_work_as_models_write_them() {
         (files("needle", &format!("{}/src/**", world.project.display())), both),
         (files("needle", "**/project/**"), "No matches."),
         (files("needle", "!src/"), ".github/ci.yml"),
+        (files("needle", "!src"), ".github/ci.yml"),
+        (files("needle", "!src/deep"), ".github/ci.yml\nsrc/a.rs"),
+        (files("needle", "!project"), ".github/ci.yml\nsrc/a.rs\nsrc/deep/b.py"),
         (files(r"\p{Han}", "*.py"), "src/deep/b.py"),
     ];
     assert_results(&world, "grep", &cases);
     assert_has(&world.results_of(&[("grep", json!({"pattern": "pin"}))])[0], "字pin字");
+}
+
+#[test]
+fn glob_takes_a_list_of_patterns_in_different_folders() {
+    let world = project();
+    let whole = format!("{0}/.github/*.yml, {0}/src/*.{{rs,c}}", world.project.display());
+    let lists = [".github/*.yml,src/*.rs", &whole];
+    let cases = lists.map(|list| (json!({"pattern": list}), ".github/ci.yml\nsrc/a.rs"));
+    assert_results(&world, "glob", &cases);
 }

@@ -131,3 +131,12 @@ fn a_diff_of_text_is_a_patch_that_git_applies() {
     shell(&world, "git apply ~/patch");
     assert_eq!(picture(&world), after);
 }
+
+#[test]
+fn a_diff_applies_to_a_file_with_a_lone_carriage_return() {
+    let world = project(r"git init -q; printf 'a\rb\nc\n' > file");
+    turn(&world, r"printf 'a\rb\nd\n' > file");
+    world.write("~/patch", command(&world, &["diff"]).expect_code(0).stdout);
+    shell(&world, "git apply -R ~/patch");
+    assert_eq!(world.read("file"), "a\rb\nc\n");
+}
