@@ -1,5 +1,8 @@
 //! Where a programmer's `*`, `_`, `[`, `\` and `|` are no Markdown, and must not vanish.
 
+/// As in `COUNT(*)`.
+const ENCLOSURES: [(char, char); 4] = [('(', ')'), ('[', ']'), ('"', '"'), ('\'', '\'')];
+
 /// `text` in parts, each with whether it is a code span.
 pub fn around_code(text: &str) -> Vec<(&str, bool)> {
     let run_at = |at: usize| &text[at..text.len() - text[at..].trim_start_matches('`').len()];
@@ -26,19 +29,21 @@ pub fn around_code(text: &str) -> Vec<(&str, bool)> {
 
 /// With a backslash before the marks in the likes of `2**10`, `src/*.rs`, `__init__` and `f[i](x)`.
 pub fn escaped(text: &str) -> String {
-    let (mut escaped, mut open_stars) = (String::new(), 0);
+    let (mut escaped, mut open_stars, mut opened_at) = (String::new(), 0, 0);
     for (mut rest, is_code) in around_code(text) {
         while let Some(at) = rest.find(['*', '_', '[', '\\', '<']).filter(|_| !is_code) {
             escaped.push_str(&rest[..at]);
             let before = escaped.chars().next_back().unwrap_or(' ');
             let (length, mut is_literal) = mark(before, &rest[at..]);
             if rest[at..].starts_with('*') {
-                // As in `the **API**s`.
-                let closes = length == open_stars && before.is_alphanumeric();
+                // As in `the **API**s`, but not `**kwargs, 2**10`.
+                let is_one_word = || !escaped[opened_at..].contains(char::is_whitespace);
+                let closes = length == open_stars && before.is_alphanumeric() && is_one_word();
                 is_literal &= !closes;
                 if !is_literal {
                     let may_open = rest[at + length..].starts_with(|c: char| !c.is_whitespace());
                     open_stars = if may_open && length != open_stars { length } else { 0 };
+                    opened_at = escaped.len();
                 }
             }
             for c in rest[at..at + length].chars() {
@@ -76,7 +81,8 @@ fn mark(before: char, text: &str) -> (usize, bool) {
             let is_extension = after.strip_prefix('.').is_some_and(|end| end.starts_with(is_word));
             let is_in_path = after.starts_with('/') && (before == '/' || run == 1 && before == ' ');
             let is_in_word = is_word(before) && after.starts_with(is_word);
-            (run, is_in_word || is_in_path || run == 1 && is_extension)
+            let is_enclosed = ENCLOSURES.iter().any(|(a, b)| before == *a && after.starts_with(*b));
+            (run, is_in_word || is_in_path || is_enclosed || run == 1 && is_extension)
         }
     }
 }
