@@ -5,15 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::objects::Contents;
 use super::state::{Change, Fate, State};
+use crate::text::is_binary;
 
 const SQLITE_SIDE_FILES: [&str; 3] = ["-wal", "-shm", "-journal"];
 
 /// The paths to leave alone.
 pub fn too_risky(changes: &[Change], contents: &mut Contents) -> BTreeMap<PathBuf, Fate> {
-    let is_lost = |change: &&Change| {
-        matches!(change.after, State::Uncopied { .. } | State::Skipped) && !change.path.exists()
-    };
-    let lost: Vec<_> = changes.iter().filter(is_lost).map(|change| change.path.as_path()).collect();
+    let lost = Vec::from_iter(changes.iter().filter(|change| is_lost(change)));
     let judge = |change: &Change| {
         let fate = if is_of_open_database(change, changes) {
             Fate::LeftAlone { why: "a program may have this database open".into(), for_good: false }
@@ -25,6 +23,11 @@ pub fn too_risky(changes: &[Change], contents: &mut Contents) -> BTreeMap<PathBu
         Some((change.path.clone(), fate))
     };
     changes.iter().filter_map(judge).collect()
+}
+
+/// Whether it is gone, and cannot be put back.
+pub fn is_lost(change: &Change) -> bool {
+    matches!(change.after, State::Uncopied { .. } | State::Skipped) && !change.path.exists()
 }
 
 /// SQLite would apply its log to a file that it was not written for. A database that goes
@@ -40,9 +43,16 @@ fn is_of_open_database(change: &Change, changes: &[Change]) -> bool {
 }
 
 /// For a file that is to be removed, the lost one of which it may be an archive or a conversion.
-fn made_from<'a>(change: &Change, lost: &[&'a Path], contents: &mut Contents) -> Option<&'a Path> {
+fn made_from<'a>(
+    change: &Change,
+    lost: &[&'a Change],
+    contents: &mut Contents,
+) -> Option<&'a Path> {
     let first = *lost.first().filter(|_| change.after == State::Absent && change.path.is_file())?;
-    let namesake = lost.iter().find(|path| path.file_prefix() == change.path.file_prefix());
     let bytes = contents.get(change.before.id()?)?;
-    namesake.copied().or(infer::is_archive(&bytes).then_some(first))
+    let namesake = lost.iter().find(|lost| lost.path.file_prefix() == change.path.file_prefix());
+    // Builds clear their folders all the time, so a lost folder counts only beside an archive.
+    let file = || lost.iter().find(|lost| !lost.after.is_folder()).filter(|_| is_binary(&bytes));
+    let original = namesake.or_else(file).copied().or(infer::is_archive(&bytes).then_some(first));
+    Some(&original?.path)
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
+use super::caution::is_lost;
 use super::record::{Name, Record};
 use super::state::{Change, Fate};
 use super::{MAX_NAMED, Snapshots};
@@ -89,7 +90,7 @@ impl Snapshots {
             if all.lines.is_empty() || matches!(turns, Turns::Since(_)) {
                 let _locks = project.take_over(conversation)?;
                 let records = project.choose(conversation, turns)?;
-                self.restore(&project, records, Direction::Undo, &mut all)?;
+                self.restore(&project, conversation, records, Direction::Undo, &mut all)?;
             }
         }
         Ok(all)
@@ -102,7 +103,7 @@ impl Snapshots {
             if all.lines.is_empty() {
                 let _locks = project.take_over(conversation)?;
                 let records = project.last_undone(conversation)?;
-                self.restore(project, records, Direction::Redo, &mut all)?;
+                self.restore(project, conversation, records, Direction::Redo, &mut all)?;
             }
         }
         Ok(all)
@@ -138,6 +139,7 @@ impl Snapshots {
     fn restore(
         &self,
         project: &Self,
+        conversation: Option<&str>,
         records: Vec<(Name, Record)>,
         direction: Direction,
         all: &mut Restoration,
@@ -163,7 +165,8 @@ impl Snapshots {
             }
             if is_worth_retrying && direction == Direction::Undo {
                 let past = if part.has_failed() { "; a lower number gets past it" } else { "" };
-                part.lines.push(format!("  `undo {}` tries the rest again{past}", name.turn));
+                let command = project.command_to_undo(&name, conversation);
+                part.lines.push(format!("  `{command}` tries the rest again{past}"));
             }
             all.lines.append(&mut part.lines);
             all.changed += part.changed;
@@ -175,6 +178,17 @@ impl Snapshots {
             all.lines.push(format!("Changes inside ignored folders are not covered: {skipped}"));
         }
         Ok(())
+    }
+
+    /// With no conversation given, a bare number is one of the latest conversation's.
+    fn command_to_undo(&self, name: &Name, given: Option<&str>) -> String {
+        let Name { turn, conversation, .. } = name;
+        match self.names("json", given).first() {
+            Some(latest) if latest.conversation != *conversation => {
+                format!("undo {turn} -r {conversation}")
+            }
+            _ => format!("undo {turn}"),
+        }
     }
 
     /// Also tells whether the user could clear the way for something that was left alone.
@@ -189,12 +203,24 @@ impl Snapshots {
         let is_left =
             |change: &Change| matches!(fates.get(&change.path), Some(Fate::LeftAlone { .. }));
         record.taken_back = changes.iter().map(|change| is_left(change) != is_undo).collect();
-        let is_in_the_way = |change: &Change| match fates.get(&change.path) {
-            Some(Fate::LeftAlone { for_good, .. }) => change.is_possible() && !for_good,
-            _ => false,
+        let left = Vec::from_iter(changes.iter().filter(|change| is_left(change)));
+        let is_in_the_way = |(at, change): (usize, &&Change)| {
+            // What is left in a folder speaks for it.
+            let holds_next = left.get(at + 1).is_some_and(|it| it.path.starts_with(&change.path));
+            let may_pass = matches!(fates[&change.path], Fate::LeftAlone { for_good: false, .. });
+            change.is_possible() && may_pass && !holds_next
         };
-        let is_worth_retrying = changes.iter().any(is_in_the_way);
-        (self.list(&changes, fates), is_worth_retrying)
+        let is_worth_retrying = left.iter().enumerate().any(is_in_the_way);
+        let has_removed = fates.values().any(|fate| *fate == Fate::Removed);
+        let mut restoration = self.list(&changes, fates);
+        if let Some(lost) = changes.iter().find(|change| is_undo && has_removed && is_lost(change))
+        {
+            let lost = text::one_line(&self.show(lost), 200);
+            restoration
+                .lines
+                .push(format!("  if that removed a copy of {lost}, `redo` brings it back"));
+        }
+        (restoration, is_worth_retrying)
     }
 
     /// What was left alone comes first, so that no long list buries it.

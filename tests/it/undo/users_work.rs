@@ -204,6 +204,7 @@ fn what_may_be_the_last_copy_of_a_lost_file_stays() {
     for (script, copy) in [
         ("gzip big.csv", "big.csv.gz"),
         ("tr , ' ' < big.csv > big.txt; rm big.csv", "big.txt"),
+        (r"printf '\0\1' > small.bin; rm big.csv", "small.bin"),
         ("tar czf backup.tgz data; rm -r data", "backup.tgz"),
     ] {
         let ignored = r"printf '*.csv\ndata/\n' > .gitignore; mkdir data; echo 1 > data/only";
@@ -216,24 +217,33 @@ fn what_may_be_the_last_copy_of_a_lost_file_stays() {
 
 #[test]
 fn a_turn_that_can_never_be_undone_is_not_in_the_way() {
-    let world = project("echo dist/ > .gitignore; mkdir dist; touch dist/x");
-    turn(&world, "touch first");
-    turn(&world, "rm -r dist");
-    assert_lacks(&command(&world, &["undo"]).expect_code(1).stdout, "tries the rest again");
-    assert_has(&undo(&world), "removed     first");
+    for script in ["rm -r dist", "mv dist out"] {
+        let world = project("echo dist/ > .gitignore; mkdir dist; touch dist/x");
+        turn(&world, "touch first");
+        turn(&world, script);
+        assert_lacks(&command(&world, &["undo"]).expect_code(1).stdout, "tries the rest again");
+        assert_has(&undo(&world), "removed     first");
+    }
 }
 
 #[test]
-fn the_diff_of_a_conversation_holds_only_what_was_not_undone() {
-    let world = project("echo target/ > .gitignore; echo 1 | tee undone stuck");
-    turn(&world, "echo 2 | tee undone stuck; mkdir target");
-    world.write("stuck", "mine\n");
+fn removing_files_beside_a_lost_folder_points_to_redo() {
+    let world = project("echo data/ > .gitignore; mkdir data; echo 1 > data/only");
+    turn(&world, "cp -r data out; rm -r data");
+    assert_has(&undo(&world), "if that removed a copy of data/, `redo` brings it back");
+    redo(&world);
+    assert_eq!(world.read("out/only"), "1\n");
+}
+
+#[test]
+fn the_hint_to_try_again_keeps_to_its_conversation() {
+    let world = project("echo old > b");
+    turn(&world, "echo new > b; touch c");
+    turn(&world, "touch d");
+    world.write("b", "mine\n");
     undo(&world);
-    let diff = || command(&world, &["diff", "all"]).expect_code(0).stdout;
-    assert_has(&diff(), "a/stuck");
-    assert_lacks(&diff(), "undone");
-    world.write("stuck", "2\n");
-    command(&world, &["undo", "1"]).expect_code(0);
-    assert_eq!(diff(), "");
-    assert_has(&command(&world, &["undo", "all"]).expect_code(1).stderr, "nothing to undo");
+    let told = undo(&world);
+    world.write("b", "new\n");
+    let hint = Vec::from_iter(told.split('`').nth(1).unwrap().split(' '));
+    assert_has(&command(&world, &hint).expect_code(0).stdout, "restored    b");
 }
