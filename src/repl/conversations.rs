@@ -16,7 +16,7 @@ use crate::prompt::RULES_FILES;
 use crate::protocol::Entry;
 use crate::session::{Attendance, Options, Session, Start};
 use crate::store::{self, Conversation, Summary};
-use crate::text::one_line;
+use crate::text::{one_line, some_of};
 
 impl Repl {
     pub(super) fn welcome(&mut self) {
@@ -52,6 +52,7 @@ impl Repl {
             self.transcript
                 .inform(&format!("This is a new conversation. /resume {id} brings back the last."));
         }
+        self.name_stopped_work();
         self.catch_up();
         Ok(())
     }
@@ -62,6 +63,7 @@ impl Repl {
         self.switch(Start::Resume(original.clone()), true).await?;
         self.transcript
             .inform(&format!("This is now a copy. /resume {original} goes back to the original."));
+        self.name_stopped_work();
         Ok(())
     }
 
@@ -77,8 +79,18 @@ impl Repl {
         }
         self.switch(Start::Resume(id.clone()), false).await?;
         self.transcript.inform(&format!("Resumed {id}."));
+        self.name_stopped_work();
         self.catch_up();
         Ok(())
+    }
+
+    /// What ran beside the conversation that was left. A server's goes on without us.
+    pub(super) fn name_stopped_work(&mut self) {
+        let labels =
+            Vec::from_iter(self.background.drain(..).map(|task| one_line(&task.label, 60)));
+        if !labels.is_empty() && !self.config.is_remote() {
+            self.transcript.inform(&format!("Stopped in the background: {}", some_of(&labels, 4)));
+        }
     }
 
     /// This project's come first.

@@ -134,6 +134,7 @@ impl Repl {
         match event {
             Event::Status(status) => self.status = status,
             Event::Actions(actions) => self.composer.commands = commands::table(&actions),
+            Event::Background(task) => task.update(&mut self.background),
             Event::Steered(text) => {
                 if let Some(at) = self.steers.iter().position(|steer| steer.sent == text) {
                     let steer = self.steers.remove(at);

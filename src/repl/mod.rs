@@ -38,7 +38,7 @@ use self::question::{Asker, Asking};
 use self::status::Location;
 use self::transcript::Transcript;
 use crate::config::{Config, Overrides};
-use crate::protocol::{Event, Question, Subagent};
+use crate::protocol::{BackgroundTask, Event, Question, Subagent};
 use crate::session::{Options, Session};
 
 /// Events are drawn no more often than this. Keys are drawn at once.
@@ -58,6 +58,8 @@ pub struct Repl {
     composer: Composer,
     job: Option<Job>,
     steers: Vec<Steer>,
+    /// Commands and subagents that outlast their call, and end with the session.
+    background: Vec<BackgroundTask>,
     /// What was sent during a turn and waits for its end.
     queue: VecDeque<String>,
     question: Option<Asking>,
@@ -89,6 +91,7 @@ impl Repl {
             overrides,
             job: None,
             steers: Vec::new(),
+            background: Vec::new(),
             queue: VecDeque::new(),
             question: None,
             unasked: VecDeque::new(),
@@ -104,6 +107,7 @@ impl Repl {
         self.catch_up();
         let result = self.converse().await;
         self.transcript.end_reply();
+        self.name_stopped_work();
         if self.is_saved {
             let Session { invocation, id, .. } = &self.session;
             self.transcript.inform(&format!("To go on later: {invocation} -r {id}"));

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::protocol::Entry;
-use crate::store::{self, Conversation, Header, Journal, Store};
+use crate::store::{self, Conversation, Header, Journal, Origin, Store};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -56,7 +56,8 @@ async fn copy(
     id: &str,
     project: &str,
 ) -> Result<(Conversation, Box<dyn Journal>)> {
-    let original = store.read(id).await?;
+    let mut original = store.read(id).await?;
+    original.entries.push(Origin::of(&original).into());
     let Header { model, title, .. } = &original.header;
     let header = Header::new(&store::new_id(), project, model, title);
     let journal = store.create(&header, &original.entries).await?;

@@ -7,6 +7,7 @@ mod format;
 mod legacy;
 mod lock;
 mod mend;
+mod origin;
 mod postgres;
 mod remote;
 mod search;
@@ -24,6 +25,7 @@ use serde::{Deserialize, Serialize};
 
 pub use format::json_lines;
 pub use lock::InUse;
+pub use origin::Origin;
 pub use search::Search;
 pub use transcript::{Detail, transcript, transcript_of};
 

@@ -7,6 +7,7 @@ use super::actions::{UndoActions, listed};
 use crate::agent::{Agent, Attendance, History, PENDING_QUESTION, Turn};
 use crate::protocol::{Answer, Choice, ChoiceOption, Entry, Event, Message, Question, UserMessage};
 use crate::snapshot::Turns;
+use crate::store::Origin;
 use crate::text;
 
 const TODOS: &str = "todos";
@@ -43,6 +44,14 @@ impl UndoActions {
             report.push(
                 listed(&undone).unwrap_or("No changes to files are on record since then.".into()),
             );
+            let origin = agent.history().kept::<Origin>(Origin::KEY);
+            if let Some(Origin { id, last_turn }) = origin.filter(|it| number <= it.last_turn) {
+                files_match = false;
+                report.push(format!(
+                    "This is a fork, so changes up to turn {last_turn} were left as they are. \
+                     `agent undo -r {id}` takes them back, a turn at a time."
+                ));
+            }
         }
         if scope != "files" {
             entries.truncate(start.at);

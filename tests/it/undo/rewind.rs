@@ -55,3 +55,16 @@ async fn the_picked_turn_goes_with_its_files_and_todos() {
     assert_eq!(provider.last_request().contents("user"), ["make first", "again"]);
     session.close().await;
 }
+
+#[test]
+fn rewinding_past_a_fork_says_which_changes_stay() {
+    let world = project("");
+    turn(&world, "touch first");
+    turn_with(&world, &["-c", "--fork"], [Reply::bash("touch second")]);
+    let provider = Provider::replying([Reply::text("ok")]);
+    let run = world.run(&provider, &["run", "-c", "/rewind 1 both"]).expect_code(0);
+    assert_has(&run.stdout, "changes up to turn 1 were left as they are");
+    assert!(world.path("first").exists() && !world.path("second").exists());
+    world.run(&provider, &["run", "-c", "go"]).expect_code(0);
+    assert_has(&provider.last_request().raw, "Files may still hold changes");
+}
