@@ -77,10 +77,13 @@ impl Run {
         let config = globals.flags.load_for_client()?;
         let image = |path: &String| read_image(&config.places, &config.places.resolve(path));
         let images = self.image.iter().map(image).collect::<Result<_>>()?;
-        let message = UserMessage { images, ..UserMessage::from_person(prompt.text) };
+        // A log or `env` that is piped in may hold the agent's own key.
+        let secrets = config.secrets()?;
+        let message =
+            UserMessage { images, ..UserMessage::from_person(secrets.mask(&prompt.text)) };
         let session = self.output.open(config, globals.continuation.options(attendance)).await?;
         let mut job = Command::from_input(message, &session.actions);
-        job.attach(&prompt.piped);
+        job.attach(&secrets.mask(&prompt.piped));
         runner.drive(session, job).await
     }
 }

@@ -9,7 +9,8 @@ use super::{Config, Settings};
 use crate::text::{Secret, Secrets};
 
 const TOOL_KEYS: [&str; 3] = ["VISION_API_KEY", "AUDIO_API_KEY", "EMBEDDING_API_KEY"];
-const SECRET_WORDS: [&str; 7] = ["auth", "key", "token", "secret", "cookie", "password", "sig"];
+const SECRET_WORDS: [&str; 8] =
+    ["auth", "key", "token", "secret", "cookie", "pass", "credential", "signature"];
 
 pub fn list(config: &Config, settings: &Settings) -> Secrets {
     let (mut found, mut providers) = (Vec::new(), Vec::new());
@@ -59,7 +60,8 @@ fn collect<'a>(values: &'a Map<String, Value>, found: &mut Vec<String>, names: &
 
 pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_lowercase();
-    SECRET_WORDS.iter().any(|word| name.contains(word))
+    // `sig` is in `design` and `signal` too.
+    SECRET_WORDS.iter().any(|word| name.contains(word)) || name.ends_with("sig")
 }
 
 fn in_url(typed: &str) -> Vec<String> {

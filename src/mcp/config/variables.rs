@@ -2,10 +2,8 @@
 
 use anyhow::{Context, Result};
 
-use crate::config::Config;
+use crate::config::{Config, is_secret_name};
 use crate::text::Secret;
-
-const SECRET_WORDS: [&str; 7] = ["key", "token", "secret", "pass", "auth", "cookie", "credential"];
 
 pub struct Variables<'a> {
     config: &'a Config,
@@ -54,9 +52,9 @@ pub fn secrets_in(name: &str, value: &str) -> Vec<Secret> {
     if let Some(password) = url::Url::parse(value).ok().as_ref().and_then(url::Url::password) {
         return vec![Secret::new(password)];
     }
-    let (name, path) = (name.to_lowercase(), std::path::Path::new(value));
+    let path = std::path::Path::new(value);
     let is_other_thing = (path.has_root() && path.exists()) || value.starts_with("--");
-    if !SECRET_WORDS.iter().any(|word| name.contains(word)) || is_other_thing {
+    if !is_secret_name(name) || is_other_thing {
         return Vec::new();
     }
     [value].into_iter().chain(value.rsplit(' ').next()).map(Secret::new).collect()

@@ -1,5 +1,6 @@
 //! Running a command on its terms: in which sandbox, and what is checked afterwards.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
 use std::time::SystemTime;
 
@@ -34,6 +35,7 @@ pub struct Commands {
 
 pub struct Run {
     script: Script,
+    cwd: PathBuf,
     pub terms: Terms,
 }
 
@@ -76,7 +78,7 @@ impl Commands {
             terms.is_confined = route != Route::None;
             terms.revealed.clear();
         }
-        Some(Run { script, terms })
+        Some(Run { script, cwd: cwd.clone(), terms })
     }
 
     pub async fn run(
@@ -105,14 +107,21 @@ impl Commands {
             let cause = likely_cause(&output.content, self.route(), self.network);
             output.content.extend(cause.map(|note| format!("\n{note}")));
         }
-        let may_see = |file: &std::path::Path| {
+        self.mask(&mut output, judge, &run.cwd, &run.terms.revealed);
+        Ok(output)
+    }
+
+    /// Hides the lines of `.env` files that the model has no leave to see.
+    pub fn mask(&self, output: &mut Output, judge: &Judge<'_>, cwd: &Path, revealed: &[PathBuf]) {
+        let may_see = |file: &Path| {
             let real = real_path(file);
-            judge.mode == Mode::Full || run.terms.revealed.contains(&real) || judge.may_see(&real)
+            revealed.contains(&real) || judge.may_see(&real)
         };
-        if mask_env_values(&mut output.content, &self.zones.places().project_root, may_see) {
+        if judge.mode != Mode::Full
+            && mask_env_values(&mut output.content, cwd, &self.zones, may_see)
+        {
             output.content += "\n[Values from .env are masked; read_file asks the user for them.]";
         }
-        Ok(output)
     }
 
     async fn run_watched(

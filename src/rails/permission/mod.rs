@@ -12,14 +12,14 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 
 use self::commands::Commands;
-use crate::agent::{Agent, Call, Effect, NextTool, Output, Rail, Turn};
+use crate::agent::{Agent, Call, Effect, NextTool, Output, Rail, Turn, TypedTool};
 use crate::config::Config;
 use crate::os::files::real_path;
 use crate::os::process::Launcher;
 use crate::permission::{Concern, Judge, Rule, Rules, SavedRules, Verdict, Zones, is_env_file};
 use crate::protocol::{Action, Answer, Approval, Denial, Mode, Outcome, Question, UserMessage};
 use crate::text;
-use crate::tools::shell::Jobs;
+use crate::tools::shell::{Jobs, JobsTool};
 
 /// The key under which a conversation keeps whether the model was told that it is planning.
 const PLANNING: &str = "planning";
@@ -254,6 +254,11 @@ impl Rail for Permissions {
         self.withhold(call, &effects, mode);
         match run {
             Some(run) => self.commands.run(run, &judge, call, next).await,
+            None if call.name == JobsTool::NAME => {
+                let mut output = next.run(call).await?;
+                self.commands.mask(&mut output, &judge, &self.zones.places().cwd, &[]);
+                Ok(output)
+            }
             None if effects.iter().all(|e| e.is_read_only() || *e == Effect::Delegate) => {
                 next.run(call).await
             }

@@ -140,6 +140,16 @@ fn a_fork_leaves_the_original_as_it_was() {
 }
 
 #[test]
+fn leaving_a_conversation_names_the_jobs_that_it_stops() {
+    let job = Reply::call("bash", json!({"command": "sleep 600", "run_in_background": true}));
+    let (world, provider) = (World::new(), Provider::replying([job, Reply::text("started")]));
+    world.settings(json!({"mode": "auto"}));
+    let mut screen = Screen::chat(&world, &provider);
+    screen.exchange("go", "Used ");
+    screen.exchange("/fork", "Stopped in the background: sleep 600");
+}
+
+#[test]
 fn init_asks_for_a_rules_file_and_copy_hands_over_the_answer() {
     let (world, provider) =
         (World::new(), Provider::replying([Reply::text("Run:\n```sh\nmake\n```")]));

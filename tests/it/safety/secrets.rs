@@ -105,3 +105,30 @@ fn a_common_value_is_not_masked_in_other_files() {
     let run = Run::of(&world, &[], &[bash("cat start")]);
     assert_has(&run.results[0], "NODE_ENV=development DB_PASSWORD=[secret] node");
 }
+
+#[test]
+fn the_env_files_of_other_packages_are_masked_too() {
+    let world = World::new();
+    for (folder, value) in [("api", "first"), ("apps/web", "second"), ("a/b/c/d", "third")] {
+        world.write(&format!("{folder}/.env"), format!("TOKEN=private-{value}\n"));
+    }
+    let calls = [
+        bash("grep -rn TOKEN ."),
+        bash("grep -rh TOKEN api apps"),
+        ("bash", json!({"command": "sleep 0.2; grep -r TOKEN .", "run_in_background": true})),
+        ("jobs", json!({"action": "read", "id": 1, "wait": 50})),
+    ];
+    let run = Run::of(&world, &[], &calls);
+    assert_eq!(run.results.concat().matches("TOKEN=[secret]").count(), 8);
+    assert_lacks(&run.results.concat(), "private");
+}
+
+#[test]
+fn the_key_is_masked_in_piped_input() {
+    for arguments in [&["run", "why?"][..], &["run"]] {
+        let (world, provider) = (World::new(), Provider::replying([Reply::text("ok")]));
+        let log = std::fs::File::open(world.write("log", format!("key {KEY}"))).unwrap();
+        Finished::of(world.agent(&provider).args(arguments).stdin(log)).expect_code(0);
+        assert_has(&provider.last_request().contents("user")[0], "key [secret]");
+    }
+}
