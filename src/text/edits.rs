@@ -67,8 +67,10 @@ mod tests {
         #[test]
         fn a_diff_reads_as_the_library_prints_it(old in text(), same in text(), new in text()) {
             let (old, new) = (format!("{old}{same}{new}"), format!("{new}{same}{old}"));
-            let expected = TextDiff::from_lines(&old, &new).unified_diff().to_string();
-            prop_assert_eq!(diff_lines(&old, &new).hunks, expected);
+            // The library ends a line at a lone carriage return, which git does not.
+            let as_letter = |text: &str| text.replace('\r', "r");
+            let expected = TextDiff::from_lines(as_letter(&old), as_letter(&new)).unified_diff().to_string();
+            prop_assert_eq!(as_letter(&diff_lines(&old, &new).hunks), expected);
         }
 
         #[test]

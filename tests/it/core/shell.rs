@@ -29,7 +29,7 @@ fn output_and_exit_code_are_reported() {
     ]);
     assert_has(&results[0], "out\nerr\n[exit code 3]");
     assert_eq!(results[1], "here\n[exit code 0]");
-    assert_eq!(results[2], "red\tx\n100%\nÿ\n[exit code 0]");
+    assert_eq!(results[2], "red\tx\n10%␍100%\n\u{fffd}\n[exit code 0]");
     assert_has(&results[3], "[exit code 137]");
     assert_eq!(results[4], "y\n[exit code 0]");
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Run, bash, read, set_up, write};
-use crate::support::{KEY, World, assert_has, assert_lacks};
+use crate::support::{Finished, KEY, Provider, Reply, World, assert_has, assert_lacks};
 
 #[test]
 fn reading_credentials_asks_through_any_tool() {
