@@ -11,6 +11,9 @@ use crate::text;
 const EXAMPLE_WORDS: [&str; 9] =
     ["example", "e.g.", "like this", "as follows", "syntax", "例如", "示例", "比如", "如下"];
 
+/// After one of those, these make it part of a name, as in "the syntax error".
+const THINGS: &str = "error errors file files folder directory";
+
 /// The text of a reply. What may be a call is held back until the reply ends.
 #[derive(Default)]
 pub struct Answer {
@@ -56,20 +59,20 @@ impl Answer {
         None
     }
 
-    pub fn take_leaked_calls(&mut self, request: &Request) -> Vec<ToolCall> {
+    /// None if a whole call is left as text, because it may only be an example.
+    pub fn take_leaked_calls(&mut self, request: &Request) -> Option<Vec<ToolCall>> {
         let (before, held) = self.text.split_at(self.shown);
         let is_offered = |call: &ToolCall| request.tools.iter().any(|tool| tool.name == call.name);
         let calls = markup::calls(held).unwrap_or_default();
-        if calls.is_empty()
-            || !calls.iter().all(is_offered)
-            || announces_example(before)
-            || is_echo(held.trim(), request)
-        {
-            return Vec::new();
+        if calls.is_empty() || !calls.iter().all(is_offered) || is_echo(held.trim(), request) {
+            return Some(Vec::new());
+        }
+        if announces_example(before) {
+            return None;
         }
         self.text.truncate(before.trim_end().len());
         self.shown = self.text.len();
-        calls
+        Some(calls)
     }
 
     /// The whole text, and the end of it that has not been shown.
@@ -89,11 +92,14 @@ fn may_precede_call(before: &str) -> bool {
 fn announces_example(before: &str) -> bool {
     let line = before.trim_end().lines().next_back().unwrap_or_default().to_lowercase();
     let is_quoted = !before.ends_with('\n') && line.starts_with('>');
-    let words = || line.split(|c: char| c.is_whitespace() || c == ',' || c == ':');
+    let words = Vec::from_iter(line.split(|c: char| c.is_whitespace() || c == ',' || c == ':'));
+    let names_a_thing = |at: usize| {
+        words.get(at + 1).is_some_and(|next| text::is_among(next.trim_end_matches('.'), THINGS))
+    };
     let has = |cue: &&str| {
         // `examples/` in a path announces nothing.
         if cue.bytes().all(|byte| byte.is_ascii_lowercase()) {
-            words().any(|w| w == *cue)
+            (0..words.len()).any(|at| words[at].trim_end_matches('.') == *cue && !names_a_thing(at))
         } else {
             line.contains(cue)
         }

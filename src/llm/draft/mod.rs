@@ -13,12 +13,14 @@ pub use calls::CallPiece;
 
 use super::trouble::Trouble;
 use super::{Completion, FailureKind, Progress, Request};
-use crate::protocol::{Event, Reply, Usage};
+use crate::protocol::{Event, Level, Reply, Usage};
 use calls::Calls;
 use leak::Answer;
 use think::ThinkTags;
 
 const MAX_REPLY_BYTES: usize = 8 << 20;
+const NOT_RUN: &str = "the reply ends in a tool call written as text. It reads like an example, so \
+    it was not run; if it was meant, ask again, or turn on the server's tool-call parser";
 const MAX_CALLS: usize = 512;
 /// However little a block of reasoning says, it takes about this much memory.
 const BLOCK_BYTES: usize = 256;
@@ -168,11 +170,16 @@ impl<'a> Draft<'a> {
         self.reason(thought);
         self.add_to_answer(said);
         let mut calls = std::mem::take(&mut self.calls).finish(cut_off);
+        let mut was_in_doubt = false;
         if calls.is_empty() {
-            calls = self.answer.take_leaked_calls(request);
+            let leaked = self.answer.take_leaked_calls(request);
+            (was_in_doubt, calls) = (leaked.is_none(), leaked.unwrap_or_default());
         }
         let (mut text, unshown) = std::mem::take(&mut self.answer).finish();
         self.show(unshown);
+        if was_in_doubt {
+            (self.progress)(Event::Notice { level: Level::Warning, text: NOT_RUN.into() });
+        }
         let mut reasoning = std::mem::take(&mut self.reasoning);
         if reasoning.is_empty() {
             (reasoning, text) = think::split_unopened(text);

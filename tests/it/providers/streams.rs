@@ -167,6 +167,7 @@ fn leaked_calls() -> Vec<Case> {
         format!("Code:\n\n    {QWEN}"),
         format!("{QWEN}\nis how such a call looks."),
         format!("For example:\n{QWEN}"),
+        format!("Here is an example.\n{QWEN}"),
         format!("例如：\n{QWEN}"),
         QWEN.replace("read_file", "no_such_tool"),
         QWEN.replace("</function>", ""),
@@ -183,7 +184,9 @@ fn leaked_calls() -> Vec<Case> {
         before_call(vec![json!({"content": QWEN.replace("\na\n", "b")})]),
     )
     .reads(&["a"]);
-    real.chain(quoted).chain([echoed, beside]).collect()
+    let after_a_name = ["I will fix the syntax error.", "Now the example file:"]
+        .map(|words| calling(words, letter_by_letter(&format!("{words}\n{QWEN}"))).reads(&["a"]));
+    real.chain(quoted).chain([echoed, beside]).chain(after_a_name).collect()
 }
 
 fn reasoning() -> Vec<Case> {
@@ -382,6 +385,12 @@ fn every_known_deviation_gives_the_right_result() {
     for family in [tool_calls, leaked_calls, reasoning, framing, usage, requests] {
         run_all(family());
     }
+}
+
+#[test]
+fn a_call_that_is_taken_for_an_example_gets_a_warning() {
+    let provider = Provider::replying([Reply::text(&format!("修改如下：\n{QWEN}"))]);
+    assert_has(&World::new().run(&provider, &["run", "go"]).stderr, "it was not run");
 }
 
 #[test]
