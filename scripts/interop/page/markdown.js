@@ -46,10 +46,24 @@ const CASES = [
     "<p><a>a <strong>b</strong></a> 见<a>https://b.test/c</a>。(<a>https://c.test</a>).</p>",
   ],
   ["42", "<p>42</p>"],
+  ["**/usr/bin** **src/**", "<p><strong>/usr/bin</strong> <strong>src/</strong></p>"],
+  [
+    "1. a\n\t```\n\tb\n\t\tc\n\t```\n2. d",
+    "<ol><li><p>a</p><pre><code>b\n\tc\n</code></pre></li><li><p>d</p></li></ol>",
+  ],
+  [
+    "a\n\n    \\$b \\*\n\n\tc\n\nd\n    e",
+    "<p>a</p><pre><code>\\$b \\*\n\nc\n</code></pre><p>d\n    e</p>",
+  ],
   ...[
     String.raw`C:\Users\张三\.ssh, D:\$Recycle.Bin\_old, \\server\share, ^\d+\.\d+$`,
     "handlers[name](req), rows[0][1](x), hooks_[0](x), all()[0](x)",
     "以https://开头",
+    "**/*.ts and **/*.js, not **/node_modules/**",
+    "int *p, then rm -rf build/*",
+    "*_test.go and test_*, __init_subclass__",
+    "COUNT(*) or SUM(*)",
+    "Pass **kwargs, at most 2**10",
   ].map((text) => [text, `<p>${text}</p>`]),
   [
     "见[a](https://a.test)[b](https://b.test) _[c](https://c.test)_",

@@ -73,16 +73,29 @@ fn mark(before: char, text: &str) -> (usize, bool) {
         }
         "<" => (1, false),
         "_" => {
-            let end = after.trim_start_matches(|c: char| c.is_ascii_lowercase());
-            let is_dunder = run == 2 && end.starts_with("__") && !end[2..].starts_with(is_word);
+            let end = crate::text::head(after, 60).find("__").map_or(after, |at| &after[at..]);
+            let name = &after[..after.len() - end.len()];
+            let is_name = name.chars().all(|c| c.is_ascii_lowercase() || c == '_');
+            let is_dunder =
+                run == 2 && is_name && end.starts_with("__") && !end[2..].starts_with(is_word);
             if is_dunder { (text.len() - end.len() + 2, true) } else { (run, false) }
         }
+        // Globs: `*_test.go`, `**/build/**`.
+        _ if run == 1 && after.starts_with('_') && after[1..].starts_with(is_word) => (2, true),
+        _ if run == 2 && after.starts_with('/') && goes_on_as_glob(after) => (run, true),
         _ => {
             let is_extension = after.strip_prefix('.').is_some_and(|end| end.starts_with(is_word));
-            let is_in_path = after.starts_with('/') && (before == '/' || run == 1 && before == ' ');
+            let is_in_path = after.starts_with('/') && (before == '/' || run == 1 && before == ' ')
+                || run == 1 && matches!(before, '/' | '_');
             let is_in_word = is_word(before) && after.starts_with(is_word);
             let is_enclosed = ENCLOSURES.iter().any(|(a, b)| before == *a && after.starts_with(*b));
             (run, is_in_word || is_in_path || is_enclosed || run == 1 && is_extension)
         }
     }
+}
+
+/// Unlike a bold path, such as `**/usr/bin**`.
+fn goes_on_as_glob(path: &str) -> bool {
+    let start = crate::text::head(path, 200).split(' ').next().unwrap_or_default();
+    start.contains("/*") || start.contains(".*")
 }

@@ -25,7 +25,10 @@ const TOKEN = anyOf(
 	new RegExp(`(?<bare>https?://\\w(?:${ADDRESS_PART.source})*(?<![!$%&'+,.:;?@~]))`, "u"),
 	/(?<lineBreak><br ?\/?>)/,
 	/&(?<entity>amp|lt|gt|quot|nbsp);/,
-	/\b__[a-z\d]+__\b/,
+	/\b__[a-z\d][a-z\d_]{0,60}__\b/,
+	/\(\*\)|\[\*\]|"\*"|'\*'/,
+	// Globs: `*_test.go`, `test_*`, `**/*.ts`, `**/build/**`.
+	/(?<!\*)\*_(?=[a-z])|(?<=[a-z])_\*(?!\*)|\*\*\/(?=[\w./-]{0,200}(?<![^/.])\*)/,
 	/(?<run>\*+|_+|~~)/,
 );
 /** @type {Record<string, string>} */
@@ -76,7 +79,9 @@ function token({ escaped, code, label, target, angled, bare, lineBreak, entity }
  * @param {DocumentFragment} out @param {Text[]} open @param {string} run */
 function emphasise(out, open, run, before = " ", after = " ") {
 	const word = run[0] === "_" ? /[\p{L}\p{N}]/u : /[a-z\d]/i;
-	const closes = /\S/.test(before) && !(word.test(after) && (run[0] === "_" || before <= "~"));
+	const isWildcard = before === "/" && run === "*";
+	const closes =
+		/\S/.test(before) && !isWildcard && !(word.test(after) && (run[0] === "_" || before <= "~"));
 	while (closes && run && run.length <= 3) {
 		const at = open.findLastIndex((mark) => mark.data[0] === run[0]);
 		if (at < 0) break;

@@ -13,7 +13,7 @@ import { cells, row } from "./table-row.js";
  * @typedef {{element: HTMLElement, item?: Item}} Container
  * @typedef {{kind: "paragraph", element: HTMLElement, lines: string[], last: Node}} Paragraph
  * @typedef {{kind: "table", element: HTMLElement, aligns: string[]}} Table
- * @typedef {{kind: "code", element: HTMLElement, fence: string, indent: number} & Reading} Code
+ * @typedef {{kind: "code", element: HTMLElement, fence: string, indent: number, blanks: number} & Reading} Code
  * @typedef {Paragraph | Table | Code} Leaf
  */
 
@@ -87,6 +87,8 @@ class Blocks {
 	/** @param {string} line */
 	read(line) {
 		line = visible(line);
+		if (this.leaf?.kind === "code" && !this.leaf.fence && !/^( {4}|\t|\s*$)/.test(line))
+			this.closeLeaf();
 		if (this.leaf?.kind !== "code")
 			line = line.replace(/^\t+/, (tabs) => "    ".repeat(tabs.length));
 		const [rest, closed] = this.#leaveContainers(line);
@@ -112,6 +114,9 @@ class Blocks {
 	#leaveContainers(line) {
 		for (let depth = 1; depth < this.containers.length; depth++) {
 			const { item } = this.containers[depth];
+			// In code, only the tabs that indent the item stand for spaces.
+			while (item && (/^ *\t/.exec(line)?.[0].length ?? Infinity) <= item.content)
+				line = line.replace("\t", "    ");
 			const indent = line.search(/[^ ]/);
 			if (!item && QUOTE.test(line)) line = line.replace(QUOTE, "");
 			else if (item && indent < 0) line = "";
@@ -155,24 +160,36 @@ class Blocks {
 	#block(line) {
 		const fence = FENCE.exec(line);
 		const heading = /^ {0,3}(#{1,6}) +(.*)/.exec(line);
+		if (!fence && !this.leaf && this.containers.length === 1 && /^ {4,}\S/.test(line))
+			return this.#code(this.#beginCode("", 4, ""), line);
 		if (line.trim() && !fence && !heading && !RULE.test(line)) return this.#text(line);
 		this.closeLeaf();
 		if (fence) {
 			const [, { length: indent }, marks, language] = fence;
-			const element = h("code");
-			this.#add(codeBlock(language, element));
-			this.leaf = { kind: "code", element, fence: marks, indent, language, open: "" };
+			this.#beginCode(marks, indent, language);
 		} else if (heading) {
 			const tag = /** @type {const} */ (["h2", "h3", "h4"])[heading[1].length - 1] ?? "h5";
 			this.#add(h(tag, "", inline(heading[2].replace(/ #+$/, ""))));
 		} else if (line.trim()) this.#add(h("hr"));
 	}
 
+	/** @param {string} fence empty for indented code
+	 * @param {number} indent @param {string} language @returns {Code} */
+	#beginCode(fence, indent, language) {
+		const element = h("code");
+		this.#add(codeBlock(language, element));
+		return (this.leaf = { kind: "code", element, fence, indent, language, open: "", blanks: 0 });
+	}
+
 	/** @param {Code} code @param {string} line */
 	#code(code, line) {
-		const indent = line.search(/[^ ]|$/);
 		const marks = line.trim();
-		const isEnd = marks.startsWith(code.fence) && /^(`+|~+)$/.test(marks);
+		// Blank lines belong to indented code only if more of it follows.
+		if (!code.fence && !marks) return void code.blanks++;
+		for (; code.blanks; code.blanks--) this.#add(codeLine("", code), code.element);
+		if (code.indent >= 4) line = line.replace(/^\t/, "    ");
+		const indent = line.search(/[^ ]|$/);
+		const isEnd = code.fence && marks.startsWith(code.fence) && /^(`+|~+)$/.test(marks);
 		if (isEnd && indent < code.indent + 4) return this.closeLeaf();
 		this.#add(codeLine(line.slice(Math.min(indent, code.indent)), code), code.element);
 	}
