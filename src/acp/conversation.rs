@@ -125,7 +125,9 @@ impl Conversation {
     async fn replay(&mut self) {
         let stored = async { store::configured(&self.config)?.read(&self.session.id).await };
         match stored.await {
-            Ok(stored) => self.narrator.replay(stored.messages()),
+            Ok(stored) => {
+                self.narrator.replay(stored.standing_messages().into_iter().map(|it| &**it))
+            }
             Err(_) => self.narrator.replay(self.session.earlier_messages.iter().map(|it| &**it)),
         }
     }

@@ -13,9 +13,8 @@ use super::transcript::Transcript;
 use super::{Repl, commands, modal, welcome};
 use crate::config::Config;
 use crate::prompt::RULES_FILES;
-use crate::protocol::Entry;
 use crate::session::{Attendance, Options, Session, Start};
-use crate::store::{self, Conversation, Summary};
+use crate::store::{self, Summary};
 use crate::text::{one_line, some_of};
 
 impl Repl {
@@ -114,11 +113,9 @@ impl Repl {
         };
         let chooser = Chooser::new("Resume which conversation?", all.iter().map(item).collect());
         let preview = async |at: usize, columns| match store.read(&all[at].header.id).await {
-            Ok(Conversation { entries, .. }) => {
-                let message =
-                    |entry| if let Entry::Message(message) = entry { Some(message) } else { None };
+            Ok(stored) => {
                 let mut transcript = Transcript::new(columns, false);
-                transcript.replay(&entries.into_iter().filter_map(message).collect::<Vec<_>>());
+                transcript.replay(&Vec::from_iter(stored.standing_messages().into_iter().cloned()));
                 transcript.rows
             }
             Err(error) => wrap(format!("{error:#}").red(), columns),

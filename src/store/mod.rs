@@ -37,6 +37,8 @@ use crate::text::Secret;
 
 /// The version of the journal format that this release writes.
 pub const FORMAT_VERSION: u32 = 1;
+/// Under which a rewind notes the turn that it went back to before.
+pub const REWOUND_TO: &str = "rewound_to";
 const TITLE_COLUMNS: usize = 80;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -97,6 +99,25 @@ impl Conversation {
             _ => None,
         })
     }
+
+    /// The same, without the turns that a rewind took back.
+    pub fn standing_messages(&self) -> Vec<&Arc<Message>> {
+        let (mut standing, mut skips_to) = (Vec::new(), None);
+        for entry in self.entries.iter().rev() {
+            match (entry, skips_to) {
+                (Entry::Message(message), None) => standing.push(message),
+                (Entry::State { key, value }, None) if key == REWOUND_TO => {
+                    skips_to = value.as_u64()
+                }
+                (Entry::Turn { number, .. }, Some(to)) if u64::from(*number) <= to => {
+                    skips_to = None
+                }
+                _ => {}
+            }
+        }
+        standing.reverse();
+        standing
+    }
 }
 
 /// The right to add to one conversation, which one process holds at a time.
@@ -118,6 +139,12 @@ pub trait Store: Send + Sync {
 
     /// Most recently updated first.
     async fn list(&self) -> Result<Vec<Summary>>;
+
+    async fn list_in(&self, project: &Path) -> Result<Vec<Summary>> {
+        let mut all = self.list().await?;
+        all.retain(|summary| summary.header.project == project.to_string_lossy());
+        Ok(all)
+    }
 
     async fn ids(&self) -> Result<Vec<String>>;
 

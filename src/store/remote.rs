@@ -1,5 +1,7 @@
 //! The conversations of an `agent web` server. Only the server adds to them.
 
+use std::path::Path;
+
 use anyhow::{Result, bail};
 use async_trait::async_trait;
 use jiff::Timestamp;
@@ -38,6 +40,14 @@ impl Listed {
     }
 }
 
+impl RemoteStore {
+    async fn listing(&self, filters: &[(&str, &str)]) -> Result<Vec<Summary>> {
+        let request = self.0.request(Method::GET, &["api", "sessions"]).query(&[("brief", "1")]);
+        let listing: Listing = self.0.send(request.query(filters)).await?.json().await?;
+        Ok(listing.sessions.into_iter().map(Listed::summary).collect())
+    }
+}
+
 #[async_trait]
 impl Store for RemoteStore {
     async fn create(&self, _: &Header, _: &[Entry]) -> Result<Box<dyn Journal>> {
@@ -55,9 +65,13 @@ impl Store for RemoteStore {
     }
 
     async fn list(&self) -> Result<Vec<Summary>> {
-        let request = self.0.request(Method::GET, &["api", "sessions"]).query(&[("brief", "1")]);
-        let listing: Listing = self.0.send(request).await?.json().await?;
-        Ok(listing.sessions.into_iter().map(Listed::summary).collect())
+        self.listing(&[]).await
+    }
+
+    /// The project is the one that a session would run in there.
+    async fn list_in(&self, _: &Path) -> Result<Vec<Summary>> {
+        let workspace = self.0.workspace.as_deref().unwrap_or(".");
+        self.listing(&[("scope", "project"), ("workspace", workspace)]).await
     }
 
     async fn ids(&self) -> Result<Vec<String>> {

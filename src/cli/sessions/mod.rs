@@ -72,9 +72,8 @@ impl Sessions {
         let out = &mut BufWriter::with_capacity(64 << 10, io::stdout());
         match self.task.unwrap_or(Task::List { here: false, json: false }) {
             Task::List { here, json } => {
-                let mut all = store.list().await?;
-                let project = config.places.project_root.to_string_lossy();
-                all.retain(|summary| !here || summary.header.project == project);
+                let project = &config.places.project_root;
+                let all = if here { store.list_in(project).await? } else { store.list().await? };
                 if json { write_json(&all, out)? } else { write_table(&all, out)? }
             }
             Task::Show { id } => {

@@ -7,7 +7,7 @@ use super::actions::{UndoActions, listed};
 use crate::agent::{Agent, Attendance, History, PENDING_QUESTION, Turn};
 use crate::protocol::{Answer, Choice, ChoiceOption, Entry, Event, Message, Question, UserMessage};
 use crate::snapshot::Turns;
-use crate::store::Origin;
+use crate::store::{Origin, REWOUND_TO};
 use crate::text;
 
 const TODOS: &str = "todos";
@@ -55,7 +55,7 @@ impl UndoActions {
         }
         if scope != "files" {
             entries.truncate(start.at);
-            go_back(agent, entries.into_iter().collect(), files_match).await?;
+            go_back(agent, number, entries.into_iter().collect(), files_match).await?;
             self.snapshots.rewind_notices(&agent.session_id, number)?;
             report
                 .push(format!("The conversation is as it was before turn {number}, which began:"));
@@ -125,9 +125,10 @@ async fn pick(turn: &Turn, question: &str, offers: Vec<(String, &str)>) -> Resul
     })
 }
 
-async fn go_back(agent: &Agent, earlier: History, files_match: bool) -> Result<()> {
+async fn go_back(agent: &Agent, number: u32, earlier: History, files_match: bool) -> Result<()> {
     agent.keep(PENDING_QUESTION, ()).await?;
     agent.record(Entry::Window(earlier.messages().to_vec())).await?;
+    agent.keep(REWOUND_TO, number).await?;
     for key in REWOUND_STATE {
         agent.keep(key, earlier.kept::<Value>(key)).await?;
     }

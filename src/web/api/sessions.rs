@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::{Call, bad, ok, wait};
 use crate::agent::History;
+use crate::config::Places;
 use crate::protocol::{Message, Usage};
 use crate::rails::tokens;
 use crate::store::{self, Search, Store, Summary};
@@ -40,10 +41,13 @@ pub fn list(call: &Call<'_>) -> Result<Response> {
     let (offset, limit) = (number("offset")?.unwrap_or(0), number("limit")?.filter(|n| *n > 0));
     let config = call.hub.config()?;
     let store = store::configured(&config)?;
-    let mut all = wait(store.list())?;
-    if call.query("scope").is_some_and(|scope| scope == "project") {
-        all.retain(|summary| *summary.header.project == config.places.project_root);
-    }
+    let mut all = if call.query("scope").is_some_and(|scope| scope == "project") {
+        let folder = config.places.resolve(&call.query("workspace").unwrap_or_default());
+        let places = Places::new(config.places.home.clone(), &folder);
+        wait(store.list_in(&places.map_err(|error| bad(format!("{error:#}")))?.project_root))?
+    } else {
+        wait(store.list())?
+    };
     if let Some(wanted) = call.query("q").filter(|wanted| !wanted.trim().is_empty()) {
         let search =
             Search::new(&one_line(&wanted, usize::MAX)).map_err(|error| bad(error.to_string()))?;

@@ -92,6 +92,18 @@ fn what_was_summarised_is_replayed_too() {
 }
 
 #[test]
+fn what_was_rewound_is_not_replayed() {
+    let (world, provider) = (World::new(), Provider::answering(|_| Reply::text("ok")));
+    let (mut editor, session) = Editor::in_session(&world, &provider, "ask");
+    for text in ["one", "two", "three", "/rewind 2 conversation", "four"] {
+        editor.turn(&session, text);
+    }
+    editor.heard.clear();
+    editor.call("session/load", opening(&world, &session));
+    assert_eq!(editor.text_of("user_message_chunk"), "onefour");
+}
+
+#[test]
 fn a_terminals_conversation_is_listed_resumed_and_released() {
     let (world, provider) = (World::new(), Provider::answering(|_| Reply::text("ok")));
     world.write("Cargo.toml", "");

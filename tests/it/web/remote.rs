@@ -77,6 +77,7 @@ fn remote_conversations_are_continued_suspended_listed_and_undone() {
     assert_eq!(run(&["resume", id, "--deny"]).expect_code(0).stdout, "two\n");
     assert_eq!([world.path("a.txt").exists(), world.path("b.txt").exists()], [true, false]);
     assert_has(&run(&["sessions"]).stdout, "第一");
+    assert_has(&run(&["sessions", "list", "--here"]).stdout, "第一");
     assert_has(&run(&["sessions", "show", id]).stdout, "第二");
     assert_has(&run(&["undo"]).expect_code(1).stderr, "run /undo");
     run(&["-c", "run", "/undo"]).expect_code(0);
