@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use anyhow::Result;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio::sync::mpsc::WeakUnboundedSender;
 
 use crate::agent::{Agent, PENDING_QUESTION};
@@ -51,9 +54,17 @@ impl Handle {
         self.agent.history().messages().clone()
     }
 
+    pub fn kept<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        self.agent.history().kept(key)
+    }
+
+    pub async fn keep(&self, key: &str, value: impl Serialize) -> Result<()> {
+        self.agent.keep(key, value).await
+    }
+
     /// The question that it was suspended on.
     pub fn pending(&self) -> Option<Question> {
-        self.agent.history().kept(PENDING_QUESTION)
+        self.kept(PENDING_QUESTION)
     }
 
     /// The calls of the last reply that have no result yet.

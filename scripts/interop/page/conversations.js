@@ -4,6 +4,19 @@ import assert from "node:assert/strict";
 import { call, gate } from "./model.js";
 import { scene } from "./scene.js";
 
+scene(
+  "a skill's text is not shown as the user's after a reload",
+  { files: { ".openjiuwen/skills/rev/SKILL.md": "Review it with care." } },
+  async (stage) => {
+    stage.model.will("Fine.");
+    await stage.open();
+    await stage.turn("/rev a.py");
+    await stage.page.reload();
+    await stage.sees(".answer", "Fine.");
+    assert.deepEqual(await stage.texts(".bubble"), ["a.py"]);
+  },
+);
+
 scene("conversations are listed, revisited, searched, renamed and deleted", {}, async (stage) => {
   const { page } = stage;
   stage.model.will("Apples are red.", "香蕉是黄色的。");

@@ -62,6 +62,33 @@ scene(
   },
 );
 
+scene("another provider visibly clears the address, and a typed one holds", {}, async (stage) => {
+  const { page } = stage;
+  const address = page.getByLabel("Base URL");
+  await stage.open();
+  await stage.button("Settings").click();
+  const old = await address.inputValue();
+  await page.getByLabel("Provider").fill("DeepSeek");
+  assert.equal(await address.inputValue(), "");
+  await address.fill(old);
+  await page.getByLabel("API key").fill("second-key");
+  await stage.button("Save").click();
+  await stage.gone("dialog");
+  assert.equal(JSON.parse(stage.read(SETTINGS)).apiBase, old);
+});
+
+scene("a mode picked before the first message outlasts a reload and a save", {}, async (stage) => {
+  await stage.open();
+  await stage.say("/mode plan");
+  await stage.sees("#mode", "Plan");
+  await stage.page.reload();
+  await stage.button("Settings").click();
+  await stage.page.getByLabel("Theme").selectOption("dark");
+  await stage.button("Save").click();
+  await stage.gone("dialog");
+  await stage.sees("#mode", "Plan");
+});
+
 scene("edits in the settings outlast a look at another tab", {}, async (stage) => {
   await stage.open();
   await stage.button("Settings").click();

@@ -166,8 +166,10 @@ impl Hub {
         let mut terms = Terms { start: Start::Resume(id), ..terms.clone() };
         // A remote client sees to that itself, as a local one does.
         if origin == Origin::Host {
-            let usual_mode = self.config_in(&folder, Map::new())?.settings.get::<Mode>("mode")?;
+            let config = self.config_in(&folder, Map::new())?;
+            let usual_mode = config.settings.get::<Mode>("mode")?;
             saved.restrict(&mut terms.settings, usual_mode.unwrap_or_default());
+            saved.restore_pick(&mut terms, &config);
         }
         drop(saved);
         self.take_over(&terms, &folder, origin).await
@@ -225,7 +227,7 @@ impl Hub {
         ensure!(count < MAX_OPEN, "{MAX_OPEN} conversations are open; wait for some to end");
         let config = Arc::new(self.config_in(folder, terms.settings.clone())?);
         let mut choice = terms.choice.clone();
-        if choice.is_empty() && !terms.settings.contains_key("model") {
+        if terms.start == Start::New && choice.is_empty() && !terms.settings.contains_key("model") {
             choice.model.clone_from(&self.model.lock());
         }
         let options = Options {

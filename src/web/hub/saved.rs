@@ -1,4 +1,4 @@
-//! Going on with a saved conversation where it was, and with no more freedom than it had.
+//! Going on with a saved conversation where it was, on its model, and with no more freedom than it had.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,12 +10,15 @@ use serde_json::{Map, Value};
 
 use super::UnknownConversation;
 use crate::agent::{History, PENDING_QUESTION, Rail, Turn};
-use crate::config::Config;
+use crate::config::{Config, Endpoint, ModelChoice};
 use crate::protocol::{Mode, Question, UserMessage};
 use crate::rails::journal::Terms;
+use crate::session::Handle;
+use crate::session::remote::wire;
 use crate::store::{self, Store};
 
 const KEY: &str = "served_v1";
+const PICK_KEY: &str = "pick_v1";
 
 /// As of a conversation's latest turn on a server.
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -53,16 +56,51 @@ impl Saved {
         Ok(Self { history, folder: folder.filter(|folder| folder.is_dir()) })
     }
 
-    /// Adds what the conversation was held to, unless `settings` say otherwise.
+    /// Adds what the conversation was held to.
     pub fn restrict(&self, settings: &mut Map<String, Value>, usual_mode: Mode) {
         if let Some(terms) = suspended(&self.history) {
             terms.impose(settings, usual_mode);
-        } else if let Some(Served { mode, .. }) = self.history.kept(KEY)
-            && mode < usual_mode
-        {
-            settings.entry("mode").or_insert(mode.name().into());
+        } else if let Some(Served { mode, .. }) = self.history.kept(KEY) {
+            // A client that comes back may not know of the turns that another has taken since.
+            let wanted = settings.get("mode").and_then(|wanted| Mode::deserialize(wanted).ok());
+            if mode < wanted.unwrap_or(usual_mode) {
+                settings.insert("mode".into(), mode.name().into());
+            }
         }
     }
+
+    /// Adds the model that was picked in it, unless `terms` name one or its server is not ours now.
+    pub fn restore_pick(&self, terms: &mut wire::Terms, config: &Config) {
+        let Some(Pick { address, model, thinking }) = self.history.kept(PICK_KEY) else { return };
+        let choice = ModelChoice { model: Some(model), ..ModelChoice::default() };
+        let is_served = config.endpoint_for(&choice, None).is_ok_and(|it| it.address() == address);
+        if is_served && terms.choice.is_empty() {
+            terms.choice = choice;
+            terms.settings.extend(thinking.map(|level| ("thinking".into(), level.into())));
+        }
+    }
+}
+
+/// A model or a level of thinking other than the configured one.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Pick {
+    address: String,
+    model: String,
+    thinking: Option<String>,
+}
+
+impl From<Endpoint> for Pick {
+    fn from(endpoint: Endpoint) -> Self {
+        let thinking = endpoint.thinking.map(|level| level.name().into());
+        Self { address: endpoint.address(), model: endpoint.model, thinking }
+    }
+}
+
+/// For a conversation that is closing, with its own endpoint.
+pub async fn keep_pick(handle: &Handle, own: Endpoint, config: &Config) -> Result<()> {
+    let usual = config.endpoint().ok().map(Pick::from);
+    let pick = Some(Pick::from(own)).filter(|pick| usual.as_ref() != Some(pick));
+    if handle.kept(PICK_KEY) == pick { Ok(()) } else { handle.keep(PICK_KEY, pick).await }
 }
 
 /// Only an id that the store lists is ever used, so none can be a path.

@@ -59,6 +59,8 @@ export class Conversation {
 		this.id = id;
 		this.workspace = workspace;
 		this.mode = mode;
+		/** The user's own choice, which a new default does not replace. */
+		this.pickedMode = mode;
 		clearActivity();
 		if (id) this.#outbox.unpark(id);
 	}
@@ -92,7 +94,10 @@ export class Conversation {
 
 	/** @param {Sent} frame @returns {boolean} whether it left; if not, the user is told */
 	send(frame) {
-		if (this.isOpen && this.#socket.send(frame)) return true;
+		if (this.isOpen && this.#socket.send(frame)) {
+			if (frame.type === "set_mode") this.pickedMode = /** @type {Mode} */ (frame.mode);
+			return true;
+		}
 		if (this.fault === "not_configured") this.owner.openSettings();
 		else if (this.fault) toast(t("This conversation is not open."));
 		else toast(t("Not connected, so nothing was sent."));

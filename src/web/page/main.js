@@ -42,7 +42,7 @@ const owner = {
 	openSettings: () =>
 		openSettings(() => {
 			// An empty conversation starts afresh with all the new settings.
-			if (!current.id) show({ workspace: current.workspace });
+			if (!current.id) startNew(current.workspace);
 			else if (current.fault) current.join();
 		}),
 };
@@ -66,7 +66,7 @@ function show(start) {
 
 /** A mode that was picked for a conversation not yet begun still holds.
  * @param {string} [workspace] */
-function startNew(workspace, mode = current.id ? undefined : current.mode) {
+function startNew(workspace, mode = current.id ? undefined : current.pickedMode) {
 	if (current.id) history.pushState(null, "", addressOf(""));
 	show({ workspace, mode });
 }
@@ -75,9 +75,12 @@ function draw() {
 	if (current.id !== shownId) {
 		history.replaceState(null, "", addressOf((shownId = current.id)));
 		composer.rename(shownId);
+		sessionStorage.removeItem("mode ");
 		title = "";
 	}
-	if (current.id && current.mode) sessionStorage.setItem(`mode ${current.id}`, current.mode);
+	const mode = current.id ? current.mode : current.pickedMode;
+	if (mode) sessionStorage.setItem(`mode ${current.id}`, mode);
+	else sessionStorage.removeItem(`mode ${current.id}`);
 	composer.setRunning(current.isRunning);
 	drawSurround(
 		current,

@@ -52,6 +52,7 @@ export type Message = {
 	tool_call_id?: string;
 	is_error?: boolean;
 	from_program?: boolean;
+	typed?: string;
 };
 
 export type Choice = {

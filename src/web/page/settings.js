@@ -114,10 +114,16 @@ async function general(done) {
 		h("datalist", { id: "providers" }, ...providers.map((value) => h("option", { value }))),
 		h("footer", "buttons end", fault, h("button", "primary", t("Save"))),
 	);
-	form.querySelector("[name=provider]")?.setAttribute("list", "providers");
+	const [provider, ...ofProvider] = fields.slice(0, 3);
+	provider.input.setAttribute("list", "providers");
+	// Another provider has an address and a model of its own, and the form must show that.
+	provider.input.oninput = () => ofProvider.forEach(({ follow }) => follow(provider.hasChanged()));
 	form.onsubmit = (event) => {
 		event.preventDefault();
-		const changes = Object.fromEntries(fields.flatMap(({ change }) => change()));
+		const sent = fields.filter(
+			(it) => it.hasChanged() || (provider.hasChanged() && ofProvider.includes(it)),
+		);
+		const changes = Object.fromEntries(sent.map(({ input, read }) => [input.name, read()]));
 		api("/settings", "POST", changes).then(
 			({ note }) => {
 				if ("theme" in changes) applyTheme(changes.theme);
@@ -148,7 +154,11 @@ function field(name, label, kind, value) {
 		label,
 		input,
 	);
-	return { element, change: () => (read() === first ? [] : [[name, read()]]) };
+	let isEdited = false;
+	input.addEventListener("input", () => (isEdited = true));
+	/** Empties it or fills it again, unless the user has typed in it. @param {boolean} isStale */
+	const follow = (isStale) => isEdited || (input.value = isStale ? "" : String(first ?? ""));
+	return { element, input, read, follow, hasChanged: () => read() !== first };
 }
 
 /** @param {Kind} kind @param {unknown} given */

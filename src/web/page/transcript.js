@@ -77,7 +77,7 @@ function lastPage(messages, insets) {
 			feed.add(
 				message.from_program
 					? programNote(message.content)
-					: bubble(message.content, message.images),
+					: bubble(message.typed ?? message.content, message.images),
 			);
 		for (const { after, draw } of insets) if (after === start + at + 1) feed.add(draw());
 	}

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::protocol::{
     Author, BackgroundTask, FileDiff, Message, TaskKind, Todo, TodoStatus, ToolCall, ToolResult,
+    as_typed,
 };
 use crate::text;
 
@@ -13,7 +14,11 @@ pub fn message(message: &Message) -> Value {
     match message {
         Message::User(user) => {
             let from_program = user.author == Author::Program;
-            json!({"role": "user", "content": user.text, "images": user.images.len(), "from_program": from_program})
+            let mut fields = json!({"role": "user", "content": user.text, "images": user.images.len(), "from_program": from_program});
+            if as_typed(&user.text) != user.text {
+                fields["typed"] = as_typed(&user.text).into();
+            }
+            fields
         }
         Message::Assistant(reply) => {
             let calls = reply.calls.iter().map(|call| {

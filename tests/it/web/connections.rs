@@ -132,6 +132,9 @@ fn a_conversation_comes_back_in_its_folder_and_never_in_a_freer_mode() {
     assert_eq!(client.until("session")["status"]["mode"], "auto");
     drop(service);
     let service = start();
+    let mut stale = service.connect();
+    stale.send(json!({"type": "resume_session", "session_id": planned, "mode": "full"}));
+    assert_eq!(stale.until("session")["status"]["mode"], "plan");
     for (id, mode) in [(planned, "plan"), (free, "auto")] {
         let mut client = service.connect();
         client.resume(&id);

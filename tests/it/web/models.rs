@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::service::Service;
-use crate::support::{Finished, KEY, Provider, Reply, World, assert_lacks};
+use crate::support::{Finished, KEY, Provider, Reply, World, assert_lacks, wait_until};
 
 fn agreeable() -> Provider {
     Provider::answering(|_| Reply::text("ok"))
@@ -158,4 +158,31 @@ fn what_a_client_lends_reaches_no_other_turn_or_client() {
         (json!(["queued", "switched"]), json!(["test-model", "far"]))
     );
     assert_eq!(own.last_request().body["temperature"], 0.5);
+}
+
+#[test]
+fn a_saved_conversation_comes_back_on_its_own_model() {
+    let (world, provider) = (World::new(), agreeable());
+    let service = Service::start(&world, &provider);
+    let ids = [&["/model other-model", "/thinking high"][..], &[]].map(|commands| {
+        let mut client = service.connect();
+        commands.iter().for_each(|command| drop(client.chat(command)));
+        client.send(chat(json!({"model": "once"})));
+        client.until("done")["session_id"].as_str().unwrap().to_owned()
+    });
+    wait_until("the first has closed", || {
+        let journal = world.run(&provider, &["sessions", "export", &ids[0], "--format=jsonl"]);
+        journal.stdout.contains("pick_v1")
+    });
+    drop(service);
+    let service = Service::start(&world, &provider);
+    service.ok("POST /api/model/switch", json!({"model": "for-new-ones"}));
+    let asked = ids.map(|id| {
+        let mut client = service.connect();
+        client.resume(&json!(id));
+        client.chat("go");
+        let body = provider.last_request().body;
+        json!([body["model"], body["reasoning_effort"]])
+    });
+    assert_eq!(asked, [json!(["other-model", "high"]), json!(["test-model", null])]);
 }

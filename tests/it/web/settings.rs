@@ -125,3 +125,16 @@ fn another_provider_does_not_get_the_saved_key_which_is_not_lost_either() {
     let profiles = json!({"earlier-1": {"provider": "DeepSeek", "apiKey": KEY}});
     assert_eq!(stored(&world, SETTINGS), json!({"provider": "Moonshot", "profiles": profiles}));
 }
+
+#[test]
+fn a_new_providers_key_goes_to_the_address_posted_with_it() {
+    let (world, relay) = (World::new(), Provider::replying([Reply::text("ok")]));
+    world.settings(json!({"apiBase": relay.url, "apiKey": KEY, "model": "small"}));
+    let service = Service::of(world.bare_agent(), &[]);
+    let mut shown = service.get("/api/settings");
+    (shown["provider"], shown["apiKey"]) = (json!("OpenAI"), json!("sk-new"));
+    service.ok("POST /api/settings", shown);
+    assert_eq!(service.get("/api/settings")["baseUrl"], relay.url);
+    service.connect().chat("go");
+    assert_eq!(relay.last_request().body["model"], "small");
+}

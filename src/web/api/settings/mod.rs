@@ -88,8 +88,14 @@ pub fn change(call: &Call<'_>) -> Result<Response> {
         SECRET.contains(&field)
             && value.as_str().is_some_and(|text| text.is_empty() || text.contains(MASK))
     };
-    posted.retain(|field, value| {
+    let is_new = |field: &str, value: &Value| {
         now.get(field).is_some_and(|now| now != value) && !keeps_secret(field, value)
+    };
+    // A new provider clears the endpoint, but a new key must go where the client said.
+    let starts_afresh =
+        ["provider", "apiKey"].iter().all(|it| posted.get(*it).is_some_and(|new| is_new(it, new)));
+    posted.retain(|field, value| {
+        is_new(field, value) || starts_afresh && matches!(&**field, "baseUrl" | "model")
     });
     // The values are checked as if they were flags.
     let refuse = |error| bad(format!("{error:#}").replace(&format!(" from {}", Source::Flag), ""));

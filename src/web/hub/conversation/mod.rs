@@ -17,6 +17,7 @@ pub use self::jobs::Job;
 use self::jobs::Running;
 use self::questions::{SUSPENDED, Waiting};
 use super::log::{Cursor, Happening, Log};
+use super::saved::keep_pick;
 use super::{Past, Receipts, Viewer};
 use crate::config::{Config, Endpoint};
 use crate::protocol::{BackgroundTask, Event, Receipt, Todo};
@@ -136,6 +137,10 @@ impl Conversation {
             }
         }
         self.closing.cancel();
+        if let Some(own) = self.endpoint().filter(|_| self.origin == Origin::Host) {
+            // Without it, the conversation comes back on the configured model.
+            let _ = keep_pick(&self.handle, own, &self.config).await;
+        }
         session.close().await;
         forget();
         self.change(|_| self.closed.cancel());
