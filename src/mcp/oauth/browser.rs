@@ -2,18 +2,22 @@
 
 use std::net::Ipv4Addr;
 use std::process::Stdio;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use hyper::body::Incoming;
+use hyper::header::CONTENT_TYPE;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::{Request, Response};
+use hyper_util::rt::TokioIo;
 use tokio::net::{TcpListener, TcpStream};
 use url::Url;
 
 use crate::config::Environment;
 use crate::os::terminal::USUAL_BROWSER;
-
-const MAX_REQUEST_BYTES: u64 = 64 << 10;
 
 /// A browser must outlive the agent, so it is not started by the launcher. The caller shows the
 /// address too, which is all there is to do if this fails.
@@ -59,19 +63,21 @@ impl Callback {
         }
     }
 
-    async fn answer(&self, mut stream: TcpStream, state: &str) -> Option<Url> {
-        let mut lines = BufReader::new((&mut stream).take(MAX_REQUEST_BYTES)).lines();
-        let first = lines.next_line().await.ok()??;
-        while !lines.next_line().await.ok()??.is_empty() {}
-        let url = Url::parse(&self.url).ok()?.join(first.split(' ').nth(1)?).ok()?;
-        let is_ours = url.query_pairs().any(|(name, value)| name == "state" && value == state);
-        let (status, text) = match is_ours {
-            true => ("200 OK", "You can close this page and go back to the terminal."),
-            false => ("404 Not Found", "This is not the login that the agent is waiting for."),
-        };
-        let head = format!("HTTP/1.1 {status}\r\nContent-Type: text/plain\r\nConnection: close");
-        let response = format!("{head}\r\nContent-Length: {}\r\n\r\n{text}", text.len());
-        let _ = stream.write_all(response.as_bytes()).await;
-        is_ours.then_some(url)
+    async fn answer(&self, stream: TcpStream, state: &str) -> Option<Url> {
+        let redirect = OnceLock::new();
+        let service = service_fn(|request: Request<Incoming>| {
+            let url = Url::parse(&self.url).and_then(|base| base.join(&request.uri().to_string()));
+            let is_ours =
+                |url: &Url| url.query_pairs().any(|pair| pair == ("state".into(), state.into()));
+            let (status, text) = match url.ok().filter(is_ours).map(|url| redirect.set(url)) {
+                Some(_) => (200, "You can close this page and go back to the terminal."),
+                None => (404, "This is not the login that the agent is waiting for."),
+            };
+            let response = Response::builder().status(status).header(CONTENT_TYPE, "text/plain");
+            std::future::ready(response.body(text.to_owned()))
+        });
+        let mut server = http1::Builder::new();
+        let _ = server.keep_alive(false).serve_connection(TokioIo::new(stream), service).await;
+        redirect.into_inner()
     }
 }

@@ -157,8 +157,6 @@ async fn identify(
 
 fn random() -> Result<String> {
     let mut bytes = [0; 32];
-    #[expect(deprecated, reason = "that is about its key exchange, which is not used here")]
-    let source = rustls::crypto::ring::default_provider().secure_random;
-    source.fill(&mut bytes).ok().context("the system has no source of random numbers")?;
+    getrandom::fill(&mut bytes).map_err(|error| anyhow!("cannot make a random code: {error}"))?;
     Ok(URL_SAFE_NO_PAD.encode(bytes))
 }

@@ -1,7 +1,6 @@
 //! What a login yields, and the token endpoint that yields it.
 
 use anyhow::{Result, bail};
-use reqwest::header::CONTENT_TYPE;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::form_urlencoded;
@@ -65,9 +64,7 @@ impl Grant {
                 fields.extend(secret.as_deref().map(|secret| ("client_secret", secret)));
             }
         }
-        let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
-        let request = request.header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form);
-        let (status, reply) = exchange(&url, request).await?;
+        let (status, reply) = exchange(&url, request.form(&fields)).await?;
         let Some(token) = reply["access_token"].as_str() else {
             // The description is left out, since servers quote the refused token in it.
             let error = text::one_line(string(&reply["error"]), 60);
