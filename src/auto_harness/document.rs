@@ -80,7 +80,7 @@ impl<'a> Fields<'a> {
     }
 
     pub fn switch(&self, name: &str) -> Result<Option<bool>> {
-        self.parsed(name, "true or false", |text| text.to_lowercase().parse().ok())
+        self.parsed(name, "true or false", crate::config::as_switch)
     }
 
     pub fn parsed<T>(

@@ -174,7 +174,7 @@ impl Layer {
 }
 
 /// The ways in which people write yes and no.
-pub(super) fn as_switch(typed: &str) -> Option<bool> {
+pub fn as_switch(typed: &str) -> Option<bool> {
     match typed.to_lowercase().as_str() {
         "true" | "1" | "on" | "yes" => Some(true),
         "false" | "0" | "off" | "no" | "none" => Some(false),

@@ -102,7 +102,7 @@ impl Rule {
         self.tool == tool || wildcard_match(&plain(&self.tool), &plain(tool))
     }
 
-    pub(super) fn is_whole(&self) -> bool {
+    pub fn is_whole(&self) -> bool {
         self.pattern.is_none()
     }
 

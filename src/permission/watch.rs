@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::{Repositories, Zones, git};
+use crate::config::git_folder_named;
 use crate::os::files::{create_private_folder, real_path, write_atomically};
 use crate::os::metadata::create_link;
 use crate::os::sandbox::{self, Access, Policy, Route};
@@ -169,7 +170,7 @@ fn is_orphan(path: &Path) -> bool {
 
 /// Whether a new `.git` file names a folder that is itself watched.
 fn leads_to_submodule(link: &Path, text: &str) -> bool {
-    let target = text.trim().strip_prefix("gitdir: ").map(|to| real_path(&link.with_file_name(to)));
+    let target = git_folder_named(link, text).map(|folder| real_path(&folder));
     let is_modules = |folder: &Path| {
         folder.ends_with("modules")
             && folder.with_file_name("HEAD").is_file()

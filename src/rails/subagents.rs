@@ -10,7 +10,7 @@ use crate::agent::{Agent, Call, NextModel, NextTool, Output, Rail, Turn};
 use crate::config::Places;
 use crate::definitions::Role;
 use crate::llm::Completion;
-use crate::permission::{Rule, Rules};
+use crate::permission::Rules;
 use crate::protocol::{Outcome, UserMessage};
 use crate::rails::permission::matching;
 use crate::text;
@@ -73,14 +73,13 @@ impl Bounds {
         let parse = |written: Vec<String>| Rules::parse(&written, &self.places);
         let (given, taken) =
             (parse(role.tools().unwrap_or_default())?, parse(role.disallowed_tools())?);
-        let given_here = given.iter().filter(|rule| rule.is_for(&call.name));
-        let given_here: Vec<_> = given_here.map(Rule::to_string).collect();
-        let is_whole = given_here.is_empty() || given_here.iter().any(|rule| !rule.contains('('));
+        let given_here = Vec::from_iter(given.iter().filter(|rule| rule.is_for(&call.name)));
+        let is_whole = given_here.is_empty() || given_here.iter().any(|rule| rule.is_whole());
         ensure!(
             is_whole || matching::cover(&given, call, &self.places),
             "{} may only use {}.",
             role.name(),
-            given_here.join(", ")
+            Vec::from_iter(given_here.iter().map(|rule| rule.to_string())).join(", ")
         );
         ensure!(!matching::touch(&taken, call, &self.places), "{} may not do this.", role.name());
         Ok(())

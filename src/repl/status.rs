@@ -7,7 +7,7 @@ use ratatui::style::Stylize;
 use ratatui::text::Span;
 
 use super::layout::{Row, clip};
-use crate::config::{Endpoint, Places, Preset, read_text};
+use crate::config::{Endpoint, Places, Preset, git_folder_of, read_text, work_tree_of};
 use crate::protocol::{Mode, Status};
 use crate::session::Session;
 use crate::text;
@@ -38,12 +38,7 @@ pub fn from_home(path: &Path, places: &Places) -> String {
 
 /// Read from `HEAD`, since starting git would delay the prompt.
 fn branch(cwd: &Path) -> Option<String> {
-    let root = cwd.ancestors().find(|folder| folder.join(".git").exists())?;
-    let read = |path: &Path| read_text(path).ok().flatten();
-    // In a worktree or submodule, `.git` is a file that names the real folder.
-    let link = read(&root.join(".git"));
-    let folder = link.as_deref().and_then(|link| link.strip_prefix("gitdir:")).unwrap_or(".git");
-    let head = read(&root.join(folder.trim()).join("HEAD"))?;
+    let head = read_text(&git_folder_of(work_tree_of(cwd)?).join("HEAD")).ok()??;
     Some(head.trim().strip_prefix("ref: refs/heads/").unwrap_or(text::head(&head, 7)).into())
 }
 

@@ -15,7 +15,11 @@ use crate::os::signals::StopSignals;
 use crate::protocol::{Command, Event, Level, Outcome, Status, StopReason};
 use crate::session::Session;
 
-const CANNOT_WRITE: &str = "cannot write the output";
+#[derive(Debug, strum::Display)]
+enum Fault {
+    #[strum(to_string = "cannot write the output")]
+    CannotWrite,
+}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -106,10 +110,10 @@ impl Runner {
                 match event {
                     Event::Done(outcome) => return Ok(*outcome),
                     Event::Status(status) => self.facts.status = status,
-                    event => self.show(&event).context(CANNOT_WRITE)?,
+                    event => self.show(&event).context(Fault::CannotWrite)?,
                 }
             }
-            self.stdout.flush().context(CANNOT_WRITE)?;
+            self.stdout.flush().context(Fault::CannotWrite)?;
         }
     }
 
@@ -124,6 +128,7 @@ impl Runner {
 
     /// Prints how the run ended, also when it failed before it began.
     pub fn finish(mut self, result: Result<Outcome>) -> StopReason {
+        let is_told = result.as_ref().is_err_and(|error| error.is::<Fault>());
         let outcome = result.unwrap_or_else(|error| Outcome::failed(&error));
         let (facts, stdout) = (&self.facts, &mut self.stdout);
         let written = self.text.finish(&outcome, facts, stdout).and_then(|()| match self.format {
@@ -134,9 +139,8 @@ impl Runner {
         match written.and_then(|()| stdout.flush()) {
             // A reader that has had enough, like `head`, is no failure.
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                let is_told = outcome.error.is_some_and(|told| told.starts_with(CANNOT_WRITE));
                 if !is_told {
-                    let _ = writeln!(io::stderr(), "error: {CANNOT_WRITE}: {error}");
+                    let _ = writeln!(io::stderr(), "error: {}: {error}", Fault::CannotWrite);
                 }
                 StopReason::Error
             }

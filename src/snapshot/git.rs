@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 use super::state::Id;
+use crate::config::{git_folder_of, work_tree_of};
 use crate::os::metadata;
 
 fn git(root: &Path) -> Option<Command> {
@@ -22,19 +23,9 @@ fn git(root: &Path) -> Option<Command> {
     Some(git)
 }
 
-/// The top folder of the repository that `root` is in.
-pub fn top(root: &Path) -> Option<&Path> {
-    root.ancestors().find(|folder| folder.join(".git").exists())
-}
-
 /// Differs whenever what the repository tracks may have changed.
 pub fn index_stamp(root: &Path) -> u64 {
-    let Some(dot_git) = top(root).map(|top| top.join(".git")) else { return 0 };
-    let pointer = crate::config::read_text(&dot_git).ok().flatten();
-    let folder = match pointer.as_deref().and_then(|text| text.strip_prefix("gitdir:")) {
-        Some(elsewhere) => dot_git.with_file_name("").join(elsewhere.trim()),
-        None => dot_git,
-    };
+    let Some(folder) = work_tree_of(root).map(git_folder_of) else { return 0 };
     folder.join("index").metadata().map_or(0, |index| metadata::stamp(&index))
 }
 
@@ -48,7 +39,7 @@ pub struct Tracked {
 impl Tracked {
     pub fn below(root: &Path) -> Self {
         let list = |mut git: Command| git.args(["ls-files", "--stage", "-z"]).output().ok();
-        let listing = top(root).and_then(|_| git(root)).and_then(list);
+        let listing = work_tree_of(root).and_then(|_| git(root)).and_then(list);
         let mut tracked = Self::default();
         for line in listing.iter().flat_map(|listing| listing.stdout.split(|byte| *byte == 0)) {
             let Some(tab) = memchr::memchr(b'\t', line) else { continue };
@@ -76,7 +67,7 @@ pub struct Blobs {
 
 impl Blobs {
     pub fn of(root: &Path) -> Option<Self> {
-        let mut git = top(root).and_then(|_| git(root))?;
+        let mut git = work_tree_of(root).and_then(|_| git(root))?;
         git.args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = git.spawn().ok()?;
         Some(Self { output: BufReader::new(child.stdout.take()?), child })

@@ -20,7 +20,7 @@ pub struct Rules {
 impl Rules {
     /// Those that reach `root` from outside it.
     pub fn around(root: &Path) -> Arc<Self> {
-        let top = super::git::top(root).unwrap_or(root);
+        let top = crate::config::work_tree_of(root).unwrap_or(root);
         let global = Self { folder: top.into(), file: None, parsed: OnceLock::new(), outer: None };
         let global = Arc::new(global);
         let private = global.clone().with(top, ".git/info/exclude");

@@ -19,7 +19,7 @@ pub use inert::inert;
 pub use json::{MAX_JSON_VALUES, check_json_size, count_json_values};
 pub use nearest::nearest;
 pub use secret::{Secret, Secrets};
-pub use terms::{document_terms, query_terms};
+pub use terms::{document_terms, is_unspaced, query_terms};
 pub use tokens::{estimate_tokens, within_tokens};
 
 /// `1 line`, `2 lines`.

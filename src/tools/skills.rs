@@ -172,12 +172,12 @@ impl TypedTool for ListSkill {
 }
 
 fn best_first(mut lines: Vec<String>, query: &str) -> impl Iterator<Item = String> {
-    let query = query.to_lowercase();
+    let terms = text::query_terms(query);
     let score = |line: &String| {
         let line = line.to_lowercase();
-        query.split_whitespace().filter(|word| line.contains(word)).count()
+        terms.iter().filter(|term| line.contains(*term)).count()
     };
-    lines.retain(|line| query.trim().is_empty() || score(line) > 0);
+    lines.retain(|line| terms.is_empty() || score(line) > 0);
     lines.sort_by_cached_key(|line| std::cmp::Reverse(score(line)));
     lines.into_iter()
 }

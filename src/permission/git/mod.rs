@@ -12,7 +12,7 @@ use tokio::time::timeout;
 pub(super) use self::config::is_harmless_change;
 use self::config::settings;
 use super::Zones;
-use crate::config::read_text;
+use crate::config::{git_folder_of, read_text};
 use crate::os::files::real_path;
 use crate::os::process::{Launch, Launcher};
 use crate::os::sandbox::{Access, Policy, changed_at};
@@ -45,10 +45,7 @@ impl Repository {
     }
 
     fn at(work_tree: &Path) -> Self {
-        let link = work_tree.join(".git");
-        let named = read_text(&link).ok().flatten();
-        let named = named.as_ref().and_then(|text| text.trim().strip_prefix("gitdir: "));
-        let own = real_path(&named.map_or(link, |folder| work_tree.join(folder)));
+        let own = real_path(&git_folder_of(work_tree));
         let above = own.parent().filter(|parent| parent.ends_with("worktrees"));
         let common = above.and_then(Path::parent).unwrap_or(&own).to_owned();
         // A stranger's `.git` file may name any folder, and git is let write there.

@@ -52,7 +52,7 @@ enum Script {
 fn script(c: char) -> Script {
     match c {
         _ if !c.is_alphanumeric() => Script::None,
-        '\u{2e80}'..='\u{d7ff}' | '\u{20000}'.. => Script::Unspaced,
+        _ if crate::text::is_unspaced(c) => Script::Unspaced,
         _ => Script::Spaced,
     }
 }

@@ -10,7 +10,7 @@ use ignore::{DirEntry, WalkBuilder, WalkState};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::config::Places;
+use crate::config::{Places, work_tree_of};
 use crate::os::paths::with_slashes;
 use crate::tools::files::missing;
 
@@ -24,7 +24,7 @@ pub fn walker(places: &Places, root: &Path) -> Result<WalkBuilder> {
         Err(_) => bail!(missing(places, root)),
     }
     // Inside a repository, ignore files above it must not count.
-    let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
+    let in_repository = work_tree_of(root).is_some();
     let mut builder = WalkBuilder::new(root);
     builder.hidden(false).require_git(in_repository).current_dir(&places.cwd);
     builder.filter_entry(|entry| entry.file_name() != ".git");

@@ -104,8 +104,7 @@ impl FreeSearch {
             (Engine::DuckDuckGo, "DDG", "https://html.duckduckgo.com/html/"),
             (Engine::Bing, "BING", "https://www.bing.com/search"),
         ] {
-            let switch = variable(name, "ENABLED").unwrap_or_default().to_lowercase();
-            if !["0", "false", "no", "off"].contains(&switch.as_str()) {
+            if variable(name, "ENABLED").and_then(crate::config::as_switch) != Some(false) {
                 let address = variable(name, "URL").unwrap_or(usual).parse();
                 engines.push((
                     engine,

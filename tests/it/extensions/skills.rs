@@ -248,3 +248,14 @@ fn slash_skills_lists_them_and_cannot_be_hidden() {
     assert_has(&run.stdout, "`/fix` Fix it (`.claude/commands/fix.md`)");
     assert!(provider.requests().is_empty());
 }
+
+#[test]
+fn skills_are_found_by_a_chinese_sentence() {
+    let world = World::new();
+    for (name, about) in [("commits", "检查提交信息的格式"), ("deploy", "发布到生产环境")]
+    {
+        world.write(&format!(".openjiuwen/skills/{name}/SKILL.md"), about);
+    }
+    let found = world.results_of(&[("list_skill", json!({"query": "帮我看看提交信息"}))]);
+    assert_eq!(found, ["- commits: 检查提交信息的格式"]);
+}

@@ -126,7 +126,8 @@ fn a_request_to_end_during_a_shell_command_is_obeyed_after_it() {
 #[test]
 fn the_prompt_does_not_wait_for_a_server_that_never_answers() {
     let (world, provider) = (World::new(), echoing());
-    let server = json!({"command": "sh", "args": ["-c", "cat > /dev/null"]});
+    let server =
+        json!({"command": "sh", "args": ["-c", "cat > /dev/null"], "startupTimeout": 3600});
     world.write("~/.openjiuwen/mcp.json", json!({"mcpServers": {"slow": server}}).to_string());
     Screen::chat(&world, &provider).exchange("hi", "reply 1");
 }
