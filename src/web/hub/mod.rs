@@ -21,7 +21,7 @@ use tokio_util::task::TaskTracker;
 
 pub use conversation::{Conversation, Job, Origin};
 pub use log::{Closure, Happening, JobKind, Opening};
-pub use receipts::Receipts;
+pub use receipts::{Placed, Receipts};
 pub use saved::store_having;
 pub use viewer::{Past, Viewer};
 

@@ -96,7 +96,7 @@ impl From<Endpoint> for Pick {
     }
 }
 
-/// For a conversation that is closing, with its own endpoint.
+/// `own` is the conversation's endpoint, and not one that was lent to a job.
 pub async fn keep_pick(handle: &Handle, own: Endpoint, config: &Config) -> Result<()> {
     let usual = config.endpoint().ok().map(Pick::from);
     let pick = Some(Pick::from(own)).filter(|pick| usual.as_ref() != Some(pick));

@@ -232,7 +232,7 @@ pub fn tell_history(id: &str, messages: &[Arc<Message>], receipts: &Receipts, ou
     let messages = Vec::from_iter(messages.iter().map(|message| shapes::message(message)));
     out.add(
         Kind::HistoryMessages,
-        json!({"session_id": id, "messages": messages, "receipts": receipts}),
+        json!({"session_id": id, "messages": messages, "receipts": Vec::from_iter(receipts.iter().map(shapes::receipt))}),
     );
 }
 

@@ -7,6 +7,7 @@ use crate::protocol::{
     as_typed,
 };
 use crate::text;
+use crate::web::hub::Placed;
 
 pub const MAX_RESULT_BYTES: usize = 20_000;
 
@@ -101,4 +102,8 @@ pub fn slots(running: &[BackgroundTask]) -> Value {
         "agents_used": used(TaskKind::Agent),
         "agents_max": TaskKind::Agent.limit(),
     })
+}
+
+pub fn receipt(Placed { after, turn, receipt, .. }: &Placed) -> Value {
+    json!({"after": after, "turn": turn, "receipt": receipt})
 }

@@ -171,3 +171,21 @@ fn a_client_that_reads_nothing_holds_nobody_up_and_is_dropped() {
     }
     assert_eq!(slow.until("error")["code"], "client_too_slow");
 }
+
+#[test]
+fn receipts_come_back_with_a_saved_conversation() {
+    let replies = [write("a.txt"), Reply::text("one"), write("b.txt"), Reply::text("two")];
+    let (world, provider) = (World::new(), Provider::replying(replies));
+    let service = Service::of(world.agent(&provider), &["--mode", "auto"]);
+    let mut client = service.connect();
+    let [id, _] = ["first", "second"].map(|prompt| client.chat(prompt)["session_id"].clone());
+    drop(client);
+    let rewind = ["run", "-r", id.as_str().unwrap(), "/rewind 2 conversation"];
+    wait_until("it has closed", || world.run(&provider, &rewind).stdout.contains("before turn 2"));
+    let mut client = service.connect();
+    client.send(json!({"type": "resume_session", "session_id": id}));
+    let history = client.until("history_messages");
+    let [kept] = &history["receipts"].as_array().unwrap()[..] else { panic!("{history}") };
+    assert_eq!([&kept["after"], &kept["turn"]], [4, 1]);
+    assert_eq!(kept["receipt"]["files"][0]["path"], "a.txt");
+}

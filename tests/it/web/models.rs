@@ -170,7 +170,7 @@ fn a_saved_conversation_comes_back_on_its_own_model() {
         client.send(chat(json!({"model": "once"})));
         client.until("done")["session_id"].as_str().unwrap().to_owned()
     });
-    wait_until("the first has closed", || {
+    wait_until("the pick is stored", || {
         let journal = world.run(&provider, &["sessions", "export", &ids[0], "--format=jsonl"]);
         journal.stdout.contains("pick_v1")
     });

@@ -90,7 +90,7 @@ impl Conversation {
             todos: Vec::new(),
             tasks: Vec::new(),
             receipt: None,
-            receipts: Receipts::default(),
+            receipts: Receipts::kept_by(&handle),
             turn_number: handle.turn_number(),
             latest_start: None,
             used_at: Instant::now(),
@@ -130,20 +130,30 @@ impl Conversation {
                     if count == 0 {
                         break;
                     }
+                    let ends_job = events.iter().any(|event| matches!(event, Event::Done(_)));
                     self.change(|state| events.drain(..).for_each(|event| self.observe(state, event)));
+                    if ends_job {
+                        self.keep_for_later().await;
+                    }
                 }
                 () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => self.expire(),
                 () = self.stirred.notified() => {}
             }
         }
         self.closing.cancel();
-        if let Some(own) = self.endpoint().filter(|_| self.origin == Origin::Host) {
-            // Without it, the conversation comes back on the configured model.
-            let _ = keep_pick(&self.handle, own, &self.config).await;
-        }
+        self.keep_for_later().await;
         session.close().await;
         forget();
         self.change(|_| self.closed.cancel());
+    }
+
+    /// The conversation is whole without these, and its next turn reports a store that fails.
+    async fn keep_for_later(&self) {
+        let receipts = self.state.lock().receipts.clone();
+        let _ = receipts.keep(&self.handle).await;
+        if let Some(own) = self.endpoint().filter(|_| self.origin == Origin::Host) {
+            let _ = keep_pick(&self.handle, own, &self.config).await;
+        }
     }
 
     fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
