@@ -165,18 +165,20 @@ impl Line {
 
     fn unreachable(&self, error: reqwest::Error) -> Trouble {
         let kind = if error.is_connect() { Unreachable } else { Unavailable };
-        let why = anyhow::Error::from(error.without_url()).root_cause().to_string();
-        let cause = format!("cannot reach {}: {why}", self.endpoint.address());
-        if why.contains("certificate") {
-            let cause = cause.replace("Other(OtherError(CaUsedAsEndEntity))", "it is self-signed");
-            let fix = "If the server has its own CA, set LLM_SSL_CERT to that CA's PEM file";
-            return Trouble::new(Other, cause).with_fix(fix);
+        let error = anyhow::Error::from(error.without_url());
+        let cause = format!("cannot reach {}: {}", self.endpoint.address(), error.root_cause());
+        match tls_fault(&error) {
+            Some(rustls::Error::InvalidCertificate(_)) => {
+                let cause =
+                    cause.replace("Other(OtherError(CaUsedAsEndEntity))", "it is self-signed");
+                let fix = "If the server has its own CA, set LLM_SSL_CERT to that CA's PEM file";
+                Trouble::new(Other, cause).with_fix(fix)
+            }
+            Some(rustls::Error::InvalidMessage(_)) => {
+                Trouble::new(Other, cause).with_fix("The server does not speak TLS; try http://")
+            }
+            _ => Trouble::new(kind, cause),
         }
-        if why.contains("corrupt message") {
-            return Trouble::new(Other, cause)
-                .with_fix("The server does not speak TLS; try http://");
-        }
-        Trouble::new(kind, cause)
     }
 
     fn not_an_api(&self, page: &str) -> Trouble {
@@ -185,6 +187,15 @@ impl Line {
         trouble.words = super::provider_words(page);
         trouble.with_fix("Check that this is the API's base URL; most end in /v1")
     }
+}
+
+fn tls_fault(error: &anyhow::Error) -> Option<&rustls::Error> {
+    let mut cause = error.root_cause();
+    // An I/O error does not list what it wraps among its causes.
+    while let Some(inner) = cause.downcast_ref().and_then(std::io::Error::get_ref) {
+        cause = inner;
+    }
+    cause.downcast_ref()
 }
 
 /// Which certificates the settings accept from the endpoint.

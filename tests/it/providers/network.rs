@@ -95,6 +95,22 @@ fn certificates_are_checked_unless_the_user_says_otherwise() {
 }
 
 #[test]
+fn https_to_a_plain_server_points_to_http() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("https://{}/v1", listener.local_addr().unwrap());
+    let server = std::thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        stream.write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n").unwrap();
+        stream
+    });
+    let world = World::new();
+    world.settings(serde_json::json!({"contextWindow": 8192, "prices": {"input": 0, "output": 0}}));
+    let run = Finished::of(world.bare_agent().args(["run", "--api-base", &url, "go"]));
+    assert_has(&run.expect_code(1).stderr, "try http://");
+    server.join().unwrap();
+}
+
+#[test]
 fn this_machine_is_never_reached_through_a_proxy() {
     let (proxy, provider) = (Provider::replying([]), Provider::answering(|_| Reply::text("Hi")));
     let world = World::new();
