@@ -20,7 +20,7 @@ pub struct Undo {
 impl Undo {
     pub async fn execute(self, globals: &Globals) -> Result<StopReason> {
         let (snapshots, conversation) = open(globals).await?;
-        let undone = snapshots.undo(conversation.as_deref(), self.turn)?;
+        let undone = snapshots.undo(conversation.as_deref(), self.turn, None)?;
         ensure!(!undone.lines.is_empty(), "there is nothing to undo: no such changes are kept");
         list(&undone)
     }

@@ -57,7 +57,7 @@ async fn copy(
     project: &str,
 ) -> Result<(Conversation, Box<dyn Journal>)> {
     let mut original = store.read(id).await?;
-    original.entries.push(Origin::of(&original).into());
+    original.entries.push(Origin::entry_after(&original));
     let Header { model, title, .. } = &original.header;
     let header = Header::new(&store::new_id(), project, model, title);
     let journal = store.create(&header, &original.entries).await?;

@@ -83,14 +83,20 @@ impl Snapshots {
         Ok(chosen)
     }
 
-    /// It has no lines if there was nothing to undo.
-    pub fn undo(&self, conversation: Option<&str>, turns: Turns) -> Result<Restoration> {
+    /// It has no lines if there was nothing to undo. `current` is the conversation that the user is
+    /// in, which its hints need not name.
+    pub fn undo(
+        &self,
+        conversation: Option<&str>,
+        turns: Turns,
+        current: Option<&str>,
+    ) -> Result<Restoration> {
         let mut all = Restoration::default();
         for project in self.with_former(conversation)? {
             if all.lines.is_empty() || matches!(turns, Turns::Since(_)) {
                 let _locks = project.take_over(conversation)?;
                 let records = project.choose(conversation, turns)?;
-                self.restore(&project, conversation, records, Direction::Undo, &mut all)?;
+                self.restore(&project, current, records, Direction::Undo, &mut all)?;
             }
         }
         Ok(all)
@@ -139,7 +145,7 @@ impl Snapshots {
     fn restore(
         &self,
         project: &Self,
-        conversation: Option<&str>,
+        current: Option<&str>,
         records: Vec<(Name, Record)>,
         direction: Direction,
         all: &mut Restoration,
@@ -165,7 +171,7 @@ impl Snapshots {
             }
             if is_worth_retrying && direction == Direction::Undo {
                 let past = if part.has_failed() { "; a lower number gets past it" } else { "" };
-                let command = project.command_to_undo(&name, conversation);
+                let command = project.command_to_undo(&name, current);
                 part.lines.push(format!("  `{command}` tries the rest again{past}"));
             }
             all.lines.append(&mut part.lines);
@@ -180,10 +186,10 @@ impl Snapshots {
         Ok(())
     }
 
-    /// With no conversation given, a bare number is one of the latest conversation's.
-    fn command_to_undo(&self, name: &Name, given: Option<&str>) -> String {
+    /// Outside a conversation, a bare number is one of the latest conversation's.
+    fn command_to_undo(&self, name: &Name, current: Option<&str>) -> String {
         let Name { turn, conversation, .. } = name;
-        match self.names("json", given).first() {
+        match self.names("json", current).first() {
             Some(latest) if latest.conversation != *conversation => {
                 format!("undo {turn} -r {conversation}")
             }

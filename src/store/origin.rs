@@ -1,4 +1,4 @@
-//! Where a fork came from.
+//! Where a fork's earlier turns were taken.
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -9,25 +9,28 @@ use crate::protocol::Entry;
 #[derive(Serialize, Deserialize)]
 pub struct Origin {
     pub id: String,
-    /// The turns up to this one were taken there.
     pub last_turn: u32,
 }
 
 impl Origin {
-    /// Under which a fork keeps it.
-    pub const KEY: &str = "origin";
+    /// Under which a fork keeps a list of them, oldest first.
+    pub const KEY: &str = "origins";
 
-    pub fn of(original: &Conversation) -> Self {
-        let last_turn = original.entries.iter().rev().find_map(|entry| match entry {
-            Entry::Turn { number, .. } => Some(*number),
-            _ => None,
-        });
-        Self { id: original.header.id.clone(), last_turn: last_turn.unwrap_or(0) }
-    }
-}
-
-impl From<Origin> for Entry {
-    fn from(origin: Origin) -> Self {
-        Self::State { key: Origin::KEY.into(), value: json!(origin) }
+    /// What a fork of `original` starts with.
+    pub fn entry_after(original: &Conversation) -> Entry {
+        let (mut origins, mut last_turn) = (Vec::<Self>::new(), 0);
+        for entry in &original.entries {
+            match entry {
+                Entry::Turn { number, .. } => last_turn = *number,
+                Entry::State { key, value } if key == Self::KEY => {
+                    origins = Vec::deserialize(value).unwrap_or_default();
+                }
+                _ => {}
+            }
+        }
+        if origins.last().is_none_or(|earlier| earlier.last_turn < last_turn) {
+            origins.push(Self { id: original.header.id.clone(), last_turn });
+        }
+        Entry::State { key: Self::KEY.into(), value: json!(origins) }
     }
 }

@@ -53,7 +53,7 @@ impl Rail for UndoActions {
             }
             "undo" => {
                 let turns: Turns = arguments.parse()?;
-                let undone = self.with(agent, move |all, id| all.undo(id, turns)).await?;
+                let undone = self.with(agent, move |all, id| all.undo(id, turns, id)).await?;
                 listed(&undone).unwrap_or("This conversation has no such changes to undo.".into())
             }
             _ => {

@@ -39,13 +39,14 @@ impl UndoActions {
         let mut files_match = scope == "both";
         if scope != "conversation" {
             let undone =
-                self.with(agent, move |all, id| all.undo(id, Turns::Since(number))).await?;
+                self.with(agent, move |all, id| all.undo(id, Turns::Since(number), id)).await?;
             files_match &= undone.left_alone == 0;
             report.push(
                 listed(&undone).unwrap_or("No changes to files are on record since then.".into()),
             );
-            let origin = agent.history().kept::<Origin>(Origin::KEY);
-            if let Some(Origin { id, last_turn }) = origin.filter(|it| number <= it.last_turn) {
+            let origins: Vec<Origin> = agent.history().kept(Origin::KEY).unwrap_or_default();
+            for Origin { id, last_turn } in origins.iter().rev().filter(|it| number <= it.last_turn)
+            {
                 files_match = false;
                 report.push(format!(
                     "This is a fork, so changes up to turn {last_turn} were left as they are. \

@@ -60,6 +60,7 @@ async fn the_picked_turn_goes_with_its_files_and_todos() {
 fn rewinding_past_a_fork_says_which_changes_stay() {
     let world = project("");
     turn(&world, "touch first");
+    turn_with(&world, &["-c", "--fork"], []);
     turn_with(&world, &["-c", "--fork"], [Reply::bash("touch second")]);
     let provider = Provider::replying([Reply::text("ok")]);
     let run = world.run(&provider, &["run", "-c", "/rewind 1 both"]).expect_code(0);
@@ -67,4 +68,7 @@ fn rewinding_past_a_fork_says_which_changes_stay() {
     assert!(world.path("first").exists() && !world.path("second").exists());
     world.run(&provider, &["run", "-c", "go"]).expect_code(0);
     assert_has(&provider.last_request().raw, "Files may still hold changes");
+    let oldest = run.stdout.split('`').rfind(|span| span.starts_with("agent ")).unwrap();
+    command(&world, &Vec::from_iter(oldest.split(' ').skip(1))).expect_code(0);
+    assert!(!world.path("first").exists());
 }

@@ -246,4 +246,7 @@ fn the_hint_to_try_again_keeps_to_its_conversation() {
     world.write("b", "new\n");
     let hint = Vec::from_iter(told.split('`').nth(1).unwrap().split(' '));
     assert_has(&command(&world, &hint).expect_code(0).stdout, "restored    b");
+    redo(&world);
+    world.write("b", "mine again\n");
+    assert_has(&command(&world, &hint).stdout, &hint.join(" "));
 }
