@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::Record;
 use super::dotenv::Variables;
 use crate::config::{Layer, Places, read_text};
-use crate::text::{Secrets, is_binary};
+use crate::text::Secrets;
 
 const SETTINGS: &str = ".openjiuwen/settings.json";
 const SERVERS: &str = ".mcp.json";
@@ -60,7 +60,7 @@ impl<'a> Proposal<'a> {
         names.extend(scripts.unwrap_or_default());
         obstacle = obstacle.or_else(|| names.iter().find_map(|name| too_large(root, name)));
         let read = |name: String| {
-            let text = reviewable(&root.join(&name))?;
+            let text = reviewable(&root.join(&name), Path::new(&name).starts_with(HOOKS))?;
             (!matches!(text.trim(), "" | "{}")).then_some((name, text))
         };
         let mut files: BTreeMap<_, _> = names.into_iter().filter_map(read).collect();
@@ -145,23 +145,31 @@ impl<'a> Proposal<'a> {
     }
 }
 
-/// What the user is shown of a file, which changes whenever the file does.
-fn reviewable(path: &Path) -> Option<String> {
-    match read_text(path) {
-        Ok(Some(text)) if is_binary(text.as_bytes()) => Some(unshown(path, "a binary file")),
-        Ok(text) => text,
-        Err(why) => Some(unshown(path, &format!("{why:#}"))),
-    }
+/// What the user is shown of a file. A script's text changes whenever one of its bytes does.
+fn reviewable(path: &Path, is_script: bool) -> Option<String> {
+    let text = match read_text(path) {
+        Ok(text) => text?,
+        Err(why) => return Some(format!("{why:#} ({:.32})", hash_of(path).to_hex())),
+    };
+    let hash =
+        is_script.then(|| hash_of(path)).filter(|hash| *hash != blake3::hash(text.as_bytes()));
+    // Bash runs a file that has a NUL anywhere but in its first line.
+    let is_program = text.lines().next().is_some_and(|line| line.contains('\0'));
+    Some(match hash {
+        _ if is_script && is_program => format!("a binary file ({:.32})", hash_of(path).to_hex()),
+        Some(hash) => format!("{text}\n(not saved as UTF-8 with LF: {:.32})", hash.to_hex()),
+        None => text,
+    })
 }
 
-fn unshown(path: &Path, why: &str) -> String {
+fn hash_of(path: &Path) -> blake3::Hash {
     let mut hasher = blake3::Hasher::new();
     if path.is_file()
         && let Ok(file) = File::open(path)
     {
         let _ = hasher.update_reader(file.take(MAX_HASHED_BYTES));
     }
-    format!("{why} ({:.32})", hasher.finalize().to_hex())
+    hasher.finalize()
 }
 
 fn too_large(root: &Path, name: &str) -> Option<String> {

@@ -153,6 +153,10 @@ fn trust_covers_every_byte_of_a_hook_program() {
     world.run(&provider, &["trust"]).expect_code(0);
     world.write(".openjiuwen/hooks/guard", b"\x7fELF\0\n");
     assert_has(&world.run(&provider, &["run", "go"]).stderr, "changed since it was trusted");
+    world.write(".openjiuwen/hooks/guard", "echo \\\ntouch ran\n#\0\n");
+    assert_has(&world.run(&provider, &["trust"]).expect_code(0).stdout, "touch ran");
+    world.write(".openjiuwen/hooks/guard", "echo \\\r\ntouch ran\n#\0\n");
+    assert_has(&world.run(&provider, &["run", "go"]).stderr, "changed since it was trusted");
     std::fs::File::create(program).unwrap().set_len((256 << 20) + 1).unwrap();
     assert_has(&world.run(&provider, &["trust"]).expect_code(1).stderr, "guard is over 256 MiB");
 }
