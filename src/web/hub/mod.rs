@@ -251,11 +251,13 @@ impl Hub {
             None => bail!("the server is stopping"),
         };
         let (hub, tended) = (self.clone(), conversation.clone());
-        self.tasks.spawn(async move {
-            let forget = || drop(hub.open.lock().as_mut().map(|open| open.remove(&tended.id)));
-            tended.tend(session, forget).await;
-        });
+        self.tasks.spawn(async move { tended.tend(session, &hub).await });
         Ok(conversation)
+    }
+
+    /// The conversation has let go of its journal.
+    fn forget(&self, id: &str) {
+        self.open.lock().as_mut().map(|open| open.remove(id));
     }
 
     /// Interrupts every turn, and waits until no child is left and the clients have been told.

@@ -97,8 +97,8 @@ impl From<Endpoint> for Pick {
 }
 
 /// `own` is the conversation's endpoint, and not one that was lent to a job.
-pub async fn keep_pick(handle: &Handle, own: Endpoint, config: &Config) -> Result<()> {
-    let usual = config.endpoint().ok().map(Pick::from);
+pub async fn keep_pick(handle: &Handle, own: Endpoint, usual: Option<Endpoint>) -> Result<()> {
+    let usual = usual.map(Pick::from);
     let pick = Some(Pick::from(own)).filter(|pick| usual.as_ref() != Some(pick));
     if handle.kept(PICK_KEY) == pick { Ok(()) } else { handle.keep(PICK_KEY, pick).await }
 }

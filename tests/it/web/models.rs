@@ -186,3 +186,32 @@ fn a_saved_conversation_comes_back_on_its_own_model() {
     });
     assert_eq!(asked, [json!(["other-model", "high"]), json!(["test-model", null])]);
 }
+
+#[test]
+fn a_picked_level_of_thinking_lasts_and_a_saved_default_is_no_pick() {
+    let (world, provider) = (World::new(), agreeable());
+    world.settings(json!({"apiBase": provider.url, "model": "first"}));
+    let service = Service::of(world.bare_agent(), &[]);
+    let [mut thinking, mut plain] = [(); 2].map(|()| service.connect());
+    let plain_id = plain.chat("go")["session_id"].clone();
+    service.ok("POST /api/settings", json!({"model": "typo"}));
+    plain.chat("go");
+    plain.chat("/cost");
+    service.ok("POST /api/settings", json!({"model": "mended"}));
+    thinking.chat("/thinking high");
+    let thinking_id = thinking.chat("go")["session_id"].clone();
+    thinking.chat("/cost");
+    drop(service);
+    for _ in 0..2 {
+        let service = Service::of(world.bare_agent(), &[]);
+        let asked = [&thinking_id, &plain_id].map(|id| {
+            let mut client = service.connect();
+            client.resume(id);
+            client.chat("go");
+            let body = provider.last_request().body;
+            client.chat("/cost");
+            json!([body["model"], body["reasoning_effort"]])
+        });
+        assert_eq!(asked, [json!(["mended", "high"]), json!(["mended", null])]);
+    }
+}

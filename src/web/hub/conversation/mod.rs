@@ -18,7 +18,7 @@ use self::jobs::Running;
 use self::questions::{SUSPENDED, Waiting};
 use super::log::{Cursor, Happening, Log};
 use super::saved::keep_pick;
-use super::{Past, Receipts, Viewer};
+use super::{Hub, Past, Receipts, Viewer};
 use crate::config::{Config, Endpoint};
 use crate::protocol::{BackgroundTask, Event, Receipt, Todo};
 use crate::session::{Handle, Loan, Session};
@@ -119,9 +119,8 @@ impl Conversation {
         conversation
     }
 
-    /// Follows the session until it is closed or abandoned. `forget` runs once it has let go of its
-    /// journal.
-    pub(super) async fn tend(&self, mut session: Session, forget: impl FnOnce()) {
+    /// Follows the session until it is closed or abandoned.
+    pub(super) async fn tend(&self, mut session: Session, hub: &Hub) {
         let mut events = Vec::new();
         while !self.is_closing() || self.is_running() {
             let due = self.next_due();
@@ -133,7 +132,7 @@ impl Conversation {
                     let ends_job = events.iter().any(|event| matches!(event, Event::Done(_)));
                     self.change(|state| events.drain(..).for_each(|event| self.observe(state, event)));
                     if ends_job {
-                        self.keep_for_later().await;
+                        self.keep_for_later(hub).await;
                     }
                 }
                 () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => self.expire(),
@@ -141,18 +140,20 @@ impl Conversation {
             }
         }
         self.closing.cancel();
-        self.keep_for_later().await;
+        self.keep_for_later(hub).await;
         session.close().await;
-        forget();
+        hub.forget(&self.id);
         self.change(|_| self.closed.cancel());
     }
 
     /// The conversation is whole without these, and its next turn reports a store that fails.
-    async fn keep_for_later(&self) {
+    async fn keep_for_later(&self, hub: &Hub) {
         let receipts = self.state.lock().receipts.clone();
         let _ = receipts.keep(&self.handle).await;
         if let Some(own) = self.endpoint().filter(|_| self.origin == Origin::Host) {
-            let _ = keep_pick(&self.handle, own, &self.config).await;
+            // The settings may have changed since it was opened.
+            let usual = hub.config_in(&self.config.places.cwd, Default::default());
+            let _ = keep_pick(&self.handle, own, usual.and_then(|now| now.endpoint()).ok()).await;
         }
     }
 
