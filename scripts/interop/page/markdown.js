@@ -46,7 +46,7 @@ const CASES = [
     "<p><a>a <strong>b</strong></a> 见<a>https://b.test/c</a>。(<a>https://c.test</a>).</p>",
   ],
   ["42", "<p>42</p>"],
-  ["**/usr/bin** **src/**", "<p><strong>/usr/bin</strong> <strong>src/</strong></p>"],
+  ["**/usr/bin.** **src/**", "<p><strong>/usr/bin.</strong> <strong>src/</strong></p>"],
   [
     "1. a\n\t```\n\tb\n\t\tc\n\t```\n2. d",
     "<ol><li><p>a</p><pre><code>b\n\tc\n</code></pre></li><li><p>d</p></li></ol>",

@@ -8,11 +8,20 @@ use crate::llm::Request;
 use crate::protocol::{Message, ToolCall};
 use crate::text;
 
-const EXAMPLE_WORDS: [&str; 9] =
-    ["example", "e.g.", "like this", "as follows", "syntax", "例如", "示例", "比如", "如下"];
-
-/// After one of those, these make it part of a name, as in "the syntax error".
-const THINGS: &str = "error errors file files folder directory";
+const EXAMPLE_WORDS: [&str; 10] = [
+    "example",
+    "an example",
+    "e.g.",
+    "like this",
+    "as follows",
+    "syntax",
+    "例如",
+    "示例",
+    "比如",
+    "如下",
+];
+/// These name what the model works on.
+const NO_EXAMPLES: [&str; 2] = ["syntax error", "the example file"];
 
 /// The text of a reply. What may be a call is held back until the reply ends.
 #[derive(Default)]
@@ -92,14 +101,12 @@ fn may_precede_call(before: &str) -> bool {
 fn announces_example(before: &str) -> bool {
     let line = before.trim_end().lines().next_back().unwrap_or_default().to_lowercase();
     let is_quoted = !before.ends_with('\n') && line.starts_with('>');
-    let words = Vec::from_iter(line.split(|c: char| c.is_whitespace() || c == ',' || c == ':'));
-    let names_a_thing = |at: usize| {
-        words.get(at + 1).is_some_and(|next| text::is_among(next.trim_end_matches('.'), THINGS))
-    };
+    let line = NO_EXAMPLES.iter().fold(line, |line, name| line.replace(name, ""));
+    let words = || line.split(|c: char| c.is_whitespace() || c == ',' || c == ':');
     let has = |cue: &&str| {
         // `examples/` in a path announces nothing.
         if cue.bytes().all(|byte| byte.is_ascii_lowercase()) {
-            (0..words.len()).any(|at| words[at].trim_end_matches('.') == *cue && !names_a_thing(at))
+            words().any(|word| word == *cue)
         } else {
             line.contains(cue)
         }

@@ -38,7 +38,11 @@ pub fn escaped(text: &str) -> String {
             if rest[at..].starts_with('*') {
                 // As in `the **API**s`, but not `**kwargs, 2**10`.
                 let is_one_word = || !escaped[opened_at..].contains(char::is_whitespace);
-                let closes = length == open_stars && before.is_alphanumeric() && is_one_word();
+                let is_plural =
+                    rest[at + length..].split(|c: char| !c.is_alphanumeric()).next() == Some("s");
+                let closes = length == open_stars
+                    && before.is_alphanumeric()
+                    && (is_plural || is_one_word());
                 is_literal &= !closes;
                 if !is_literal {
                     let may_open = rest[at + length..].starts_with(|c: char| !c.is_whitespace());
@@ -86,7 +90,7 @@ fn mark(before: char, text: &str) -> (usize, bool) {
         _ => {
             let is_extension = after.strip_prefix('.').is_some_and(|end| end.starts_with(is_word));
             let is_in_path = after.starts_with('/') && (before == '/' || run == 1 && before == ' ')
-                || run == 1 && matches!(before, '/' | '_');
+                || run == 1 && matches!(before, '/' | '_') && !after.starts_with(is_word);
             let is_in_word = is_word(before) && after.starts_with(is_word);
             let is_enclosed = ENCLOSURES.iter().any(|(a, b)| before == *a && after.starts_with(*b));
             (run, is_in_word || is_in_path || is_enclosed || run == 1 && is_extension)
@@ -97,5 +101,5 @@ fn mark(before: char, text: &str) -> (usize, bool) {
 /// Unlike a bold path, such as `**/usr/bin**`.
 fn goes_on_as_glob(path: &str) -> bool {
     let start = crate::text::head(path, 200).split(' ').next().unwrap_or_default();
-    start.contains("/*") || start.contains(".*")
+    start.contains("/*")
 }

@@ -168,6 +168,7 @@ fn leaked_calls() -> Vec<Case> {
         format!("{QWEN}\nis how such a call looks."),
         format!("For example:\n{QWEN}"),
         format!("Here is an example.\n{QWEN}"),
+        format!("Here is an example file read:\n{QWEN}"),
         format!("例如：\n{QWEN}"),
         QWEN.replace("read_file", "no_such_tool"),
         QWEN.replace("</function>", ""),
@@ -184,8 +185,10 @@ fn leaked_calls() -> Vec<Case> {
         before_call(vec![json!({"content": QWEN.replace("\na\n", "b")})]),
     )
     .reads(&["a"]);
-    let after_a_name = ["I will fix the syntax error.", "Now the example file:"]
-        .map(|words| calling(words, letter_by_letter(&format!("{words}\n{QWEN}"))).reads(&["a"]));
+    let after_a_name =
+        ["I will fix the syntax error.", "Now the example file:", "Let me fix the syntax."].map(
+            |words| calling(words, letter_by_letter(&format!("{words}\n{QWEN}"))).reads(&["a"]),
+        );
     real.chain(quoted).chain([echoed, beside]).chain(after_a_name).collect()
 }
 

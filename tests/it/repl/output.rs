@@ -308,13 +308,13 @@ fn a_programmers_marks_are_shown_as_written() {
         r"C:\Users\张三\.ssh or \\server\share",
         "call handlers[name](req)",
     ];
-    let marked = "**bold** *it*. **注意：**请 `a*b` \\*star\\* 见[文档](a.md) **API**s <https://x.test/__init__.py>";
+    let marked = "**bold** *it*. **注意：**请 `a*b` \\*star\\* 见[文档](a.md) **API**s **Pull Request**s **/etc/hosts.** <https://x.test/__init__.py>";
     let table = "| type | use |\n|---|---|\n| `str | None` | maybe |\n| ` | like `x` |";
-    let shown = rendered(&format!("{}\n\n{marked}\n\n{table}", lines.join("\n\n")), 80).history();
+    let shown = rendered(&format!("{}\n\n{marked}\n\n{table}", lines.join("\n\n")), 120).history();
     lines.iter().for_each(|line| assert_has(&shown, line));
     assert_has(
         &shown,
-        "bold it. 注意：请 a*b *star* 见文档 (a.md) APIs https://x.test/__init__.py",
+        "bold it. 注意：请 a*b *star* 见文档 (a.md) APIs Pull Requests /etc/hosts. https://x.test/__init__.py",
     );
     assert!(
         shown.lines().any(|row| row.contains("str | None") && row.contains("maybe")),
