@@ -1,19 +1,18 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use async_trait::async_trait;
 use ignore::DirEntry;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::walk::{Pattern, first_lines, walker};
+use super::walk::{Pattern, first_lines, list_items, walker};
 use crate::agent::{Call, Effect, Output, TypedTool};
 use crate::config::Places;
 use crate::tools::off_thread;
 
 const MAX_RESULTS: usize = 100;
-const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
 pub struct Glob(pub Arc<Places>);
 
@@ -31,29 +30,19 @@ impl Args {
     fn split(&self, places: &Places) -> (PathBuf, String) {
         let base = places.resolve(self.path.as_deref().unwrap_or("."));
         let pattern = crate::os::paths::with_slashes(&self.pattern);
-        let items = items_of(&pattern);
-        let plain = items[0].split(WILDCARDS).next().unwrap_or_default();
-        let mut folders = plain.rmatch_indices('/').map(|(slash, _)| &plain[..=slash]);
+        let resolve = |folder| Places { cwd: base.clone(), ..places.clone() }.resolve(folder);
+        let plain = pattern.split(['*', '?', '[', '{']).next().unwrap_or_default();
+        let mut folders = plain.rmatch_indices('/').map(|(slash, _)| &plain[..=slash]).peekable();
+        let has_comma_in_name =
+            folders.peek().is_some_and(|it| it.contains(',') && resolve(it).is_dir());
+        let items = if has_comma_in_name { vec![&*pattern] } else { list_items(&pattern) };
         let Some(folder) = folders.find(|folder| items.iter().all(|it| it.starts_with(folder)))
         else {
             return (base, self.pattern.clone());
         };
-        let root = Places { cwd: base, ..places.clone() }.resolve(folder);
-        let rest = Vec::from_iter(items.iter().map(|item| &item[folder.len()..]));
-        (root, format!("./{}", rest.join(",")))
+        let rest = Vec::from_iter(items.iter().map(|item| format!("./{}", &item[folder.len()..])));
+        (resolve(folder), rest.join(","))
     }
-}
-
-/// The parts of a list like `src/*.py, tests/*.py`. Any other pattern is one part.
-fn items_of(pattern: &str) -> Vec<&str> {
-    let mut braces = 0;
-    let is_separator = |c| {
-        braces += i32::from(c == '{') - i32::from(c == '}');
-        c == ',' && braces == 0
-    };
-    let items = Vec::from_iter(pattern.split(is_separator).map(str::trim_start));
-    let is_list = items.iter().all(|item| item.contains('/') && item.contains(WILDCARDS));
-    if is_list { items } else { vec![pattern] }
 }
 
 #[async_trait]
@@ -77,6 +66,10 @@ impl TypedTool for Glob {
         let (places, cancel) = (self.0.clone(), call.turn.cancel.clone());
         off_thread(move || {
             let (root, pattern) = args.split(&places);
+            let leads_out = |item: &&str| ["/", "../", "~/"].iter().any(|it| item.starts_with(it));
+            if let Some(item) = list_items(&pattern).into_iter().find(leads_out) {
+                bail!("{item} is in another folder than the rest of the list. Give it a call of its own.");
+            }
             let pattern = Pattern::new(&pattern)?;
             let visit = |entry: &DirEntry| {
                 Vec::from_iter(

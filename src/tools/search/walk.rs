@@ -1,6 +1,6 @@
 //! A parallel walk whose results are the same every time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
@@ -40,37 +40,49 @@ pub fn check_length(pattern: &str) -> Result<()> {
 
 /// Without a slash, a pattern matches the file's name at any depth, as in an ignore file.
 pub struct Pattern {
-    matcher: GlobSet,
-    is_name_only: bool,
+    names: GlobSet,
+    paths: GlobSet,
 }
 
 impl Pattern {
     pub fn new(written: &str) -> Result<Self> {
         check_length(written)?;
-        let mut pattern = with_slashes(written).into_owned();
-        if pattern.ends_with('/') {
-            pattern += "**";
+        let whole = with_slashes(written);
+        let (mut names, mut paths) = (Vec::new(), Vec::new());
+        // Models write lists without braces, but a name may have a comma in it too.
+        for item in BTreeSet::from_iter(list_items(&whole).into_iter().chain([&*whole])) {
+            let item = if item.ends_with('/') { format!("{item}**") } else { item.into() };
+            let (globs, pattern) = match item.strip_prefix("**/").unwrap_or(&item) {
+                name if !name.contains('/') => (&mut names, name),
+                _ => (&mut paths, item.trim_start_matches("./")),
+            };
+            let build = |pattern: &str| GlobBuilder::new(pattern).literal_separator(true).build();
+            globs.push(build(pattern).context("bad glob")?);
+            // Web frameworks name folders `[id]`.
+            if pattern.contains(']') {
+                globs.extend(build(&pattern.replace('[', "[[]")).ok());
+            }
         }
-        let name = pattern.strip_prefix("**/").unwrap_or(&pattern);
-        let is_name_only = !name.contains('/');
-        let pattern = if is_name_only { name } else { pattern.trim_start_matches("./") };
-        let build = |pattern: &str| GlobBuilder::new(pattern).literal_separator(true).build();
-        // Web frameworks name folders `[id]`, and models write lists without braces.
-        let other_readings = [
-            pattern.contains(']').then(|| pattern.replace('[', "[[]")),
-            pattern.contains(',').then(|| format!("{{{}}}", pattern.replace(", ", ","))),
-        ];
-        let others = other_readings.iter().flatten().filter_map(|other| build(other).ok());
-        let globs = others.chain([build(pattern).context("bad glob")?]);
-        Ok(Self { matcher: GlobSet::new(globs).context("bad glob")?, is_name_only })
+        let set = |globs: Vec<_>| GlobSet::new(globs).context("bad glob");
+        Ok(Self { names: set(names)?, paths: set(paths)? })
     }
 
     pub fn matches(&self, path: &Path, root: &Path) -> bool {
-        if self.is_name_only {
-            return path.file_name().is_some_and(|name| self.matcher.is_match(name));
-        }
-        path.strip_prefix(root).is_ok_and(|relative| self.matcher.is_match(relative))
+        let by_path =
+            || path.strip_prefix(root).is_ok_and(|relative| self.paths.is_match(relative));
+        path.file_name().is_some_and(|name| self.names.is_match(name))
+            || !self.paths.is_empty() && by_path()
     }
+}
+
+/// The parts of `src/*.{c,h}, *.md`.
+pub fn list_items(pattern: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let is_separator = |c| {
+        depth += i32::from(matches!(c, '{' | '[')) - i32::from(matches!(c, '}' | ']'));
+        c == ',' && depth == 0
+    };
+    pattern.split(is_separator).map(str::trim_start).collect()
 }
 
 /// The first `limit` lines, in path order, that a visitor gives for the files of the walk. Each

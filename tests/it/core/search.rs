@@ -144,7 +144,12 @@ fn patterns_work_as_models_write_them() {
 fn glob_takes_a_list_of_patterns_in_different_folders() {
     let world = project();
     let whole = format!("{0}/.github/*.yml, {0}/src/*.{{rs,c}}", world.project.display());
-    let lists = [".github/*.yml,src/*.rs", &whole];
+    let lists = [".github/*.yml,src/*.rs", "src/*.rs, *.yml", "src/a.rs, .github/ci.yml", &whole];
     let cases = lists.map(|list| (json!({"pattern": list}), ".github/ci.yml\nsrc/a.rs"));
     assert_results(&world, "glob", &cases);
+    world.write("a,b/c.txt", "");
+    let with_comma = json!({"pattern": format!("{}/a,b/*.txt", world.project.display())});
+    assert_results(&world, "glob", &[(with_comma, "a,b/c.txt")]);
+    let mixed = world.results_of(&[("glob", json!({"pattern": "src/*.rs, ../*.md"}))]);
+    assert_has(&mixed[0], "Give it a call of its own");
 }
