@@ -20,6 +20,7 @@ const MAX_LINK_BYTES: usize = 16 << 20;
 const MAX_INDENTS: usize = 4_000_000;
 /// Each column that a table's cell spans becomes an empty cell.
 const MAX_SPAN: usize = 12;
+const MAX_SPANNED_CELLS: usize = 100_000;
 
 pub struct Page {
     pub title: String,
@@ -57,8 +58,10 @@ impl Download {
             "its lists and quotes would take more than {MAX_INDENTS} indents."
         );
         let address = self.address_for_links(&document);
+        let base = address.and_then(|url| url.join(&document.base_uri().unwrap_or_default()).ok());
         for link in document.select("a[href]").iter() {
-            if let Some(whole) = link.attr("href").and_then(|href| address?.join(&href).ok()) {
+            if let Some(whole) = link.attr("href").and_then(|href| base.as_ref()?.join(&href).ok())
+            {
                 link.set_attr("href", whole.as_str());
             }
         }
@@ -114,13 +117,42 @@ fn keep_apart(document: &Document) {
     mark("pre br", |node, text| node.insert_after(text), "\n");
     mark("pre div:not(:has(br, div))", |node, text| node.append_child(text), "\n");
     mark("sup:not(:has(a))", |node, text| node.prepend_child(text), "^");
+    mark("s, del, strike", |node, text| node.prepend_child(text), "~~");
+    mark("s, del, strike", |node, text| node.append_child(text), "~~");
     document.select("dt, dd").rename("p");
-    // A table whose rows differ in length is written as running text.
-    for cell in document.select("td[colspan], th[colspan]").nodes() {
-        let span = cell.attr("colspan").and_then(|span| span.parse().ok()).unwrap_or(1);
-        (1..MAX_SPAN.min(span)).for_each(|_| cell.insert_after(&document.tree.new_element("td")));
-    }
+    fill_spans(document);
     mark("td, th", |node, text| node.append_child(text), " ");
+}
+
+/// A table whose rows differ in length is written as running text.
+fn fill_spans(document: &Document) {
+    let span =
+        |cell: &NodeRef<'_>, name| cell.attr(name).and_then(|it| it.parse().ok()).unwrap_or(1);
+    let mut left = MAX_SPANNED_CELLS;
+    for section in document.select("thead, tbody, tfoot").nodes() {
+        // For each column, in how many more rows a cell from above stands in it.
+        let mut above = Vec::<usize>::new();
+        for row in section.element_children() {
+            let (mut cells, mut column) = (row.element_children().into_iter().peekable(), 0);
+            while left > 0 {
+                if let Some(rows) = above.get_mut(column).filter(|rows| **rows > 0) {
+                    let ditto = document.tree.new_element("td");
+                    ditto.set_text("↑");
+                    cells
+                        .peek()
+                        .map_or_else(|| row.append_child(&ditto), |it| it.insert_before(&ditto));
+                    (*rows, column, left) = (*rows - 1, column + 1, left - 1);
+                    continue;
+                }
+                let Some(cell) = cells.next() else { break };
+                let width = span(&cell, "colspan").clamp(1, MAX_SPAN);
+                (1..width).for_each(|_| cell.insert_after(&document.tree.new_element("td")));
+                above.resize(above.len().max(column + width), 0);
+                above[column..column + width].fill(span(&cell, "rowspan").saturating_sub(1));
+                (column, left) = (column + width, left.saturating_sub(width - 1));
+            }
+        }
+    }
 }
 
 fn markdown(selection: &Selection<'_>) -> String {
@@ -140,15 +172,22 @@ fn article(document: Document, url: Option<&str>) -> Option<String> {
 
 /// The converter guards punctuation with backslashes, which cost tokens and garble names.
 fn unescape_prose(markdown: &str) -> String {
-    let mut in_fence = false;
+    let mut fence = None;
     let lines = markdown.lines().map(|line| {
-        in_fence ^= line.trim_start().starts_with("```");
+        // Code that holds a fence is in a longer one.
+        let ticks = line.trim_start().bytes().take_while(|byte| *byte == b'`').count();
+        if ticks >= fence.unwrap_or(3) {
+            fence = fence.xor(Some(ticks));
+        }
+        let in_fence = fence.is_some();
         let spans =
             line.split('`').enumerate().map(|(place, span)| match in_fence || place % 2 == 1 {
                 true => span.into(),
-                false => ["\\.", "\\!", "\\(", "\\)", "\\_", "\\-", "\\+", "\\{", "\\}", "\\\""]
-                    .iter()
-                    .fold(span.to_owned(), |span, escaped| span.replace(escaped, &escaped[1..])),
+                false => {
+                    ["\\.", "\\!", "\\(", "\\)", "\\_", "\\-", "\\+", "\\{", "\\}", "\\~", "\\\""]
+                        .iter()
+                        .fold(span.to_owned(), |span, escaped| span.replace(escaped, &escaped[1..]))
+                }
             });
         spans.collect::<Vec<_>>().join("`")
     });

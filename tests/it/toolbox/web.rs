@@ -176,3 +176,14 @@ fn documentation_keeps_its_sections_and_its_words_apart() {
         assert_has(&fetched(move || page("text/html", html.clone())), "explains the library");
     }
 }
+
+#[test]
+fn a_page_keeps_its_base_its_spanned_cells_and_what_is_struck_out() {
+    let html = "<head><base href=/docs/v2/></head><main><a href=x.html>x</a> limit <s>100</s> 500\
+        <table><tr><th>OS<th>Arch<tr><td rowspan=2>Linux<td>x86<tr><td>arm</table>\
+        <pre>```\nx\\.y\n```</pre></main>";
+    let result = fetched(move || page("text/html", html));
+    for part in ["/docs/v2/x.html", "limit ~~100~~ 500", "| ↑ | arm |", "```\nx\\.y\n```"] {
+        assert_has(&result, part);
+    }
+}
