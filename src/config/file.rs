@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::repeated_keys::Unrepeated;
 use crate::os::files::write_private;
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -47,6 +48,7 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
         return Ok(None);
     };
     let refusal = |error| anyhow!("cannot use {}: {error}{}", path.display(), hint(&text, &error));
+    serde_json::from_str::<Unrepeated>(&text).map_err(refusal)?;
     serde_json::from_str(&text).map(Some).map_err(refusal)
 }
 

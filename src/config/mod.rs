@@ -11,6 +11,7 @@ mod presets;
 mod prices;
 mod profile;
 pub mod project;
+mod repeated_keys;
 mod secrets;
 mod set_aside;
 mod settings;

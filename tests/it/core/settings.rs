@@ -61,6 +61,10 @@ fn a_broken_file_gives_its_path_line_and_cause() {
 fn what_people_write_that_json_lacks_is_named() {
     for (text, cause) in [
         ("{\n  // mine\n}", "line 2 column 3; JSON has no comments"),
+        (
+            "{\"deny\": [\"bash\"],\n\"deny\": []}",
+            "merge the two \"deny\"; the second is at line 2",
+        ),
         ("```json\n{}\n```", "JSON has no '`' outside"),
         ("{\"model\": \"通义\"，\"mode\": \"ask\"}", "JSON has no '，' outside"),
         ("{\"model\": “m”}", "JSON has no '“' outside"),
