@@ -2,19 +2,20 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use super::Zones;
 use super::git::work_tree_around;
+use super::survey::paths_below;
 use crate::config::{is_secret_name, read_text};
 use crate::text::{Secrets, is_among};
 
-const USUAL_NAMES: [&str; 4] = [".env", ".env.local", ".env.development", ".env.production"];
 /// These stand in many other files too.
 const COMMON_VALUES: &str = "development production localhost 127.0.0.1 disabled postgres";
 /// Shorter values are ports and switches.
 const SHORTEST_SECRET: usize = 8;
-const NO_PACKAGES: [&str; 2] = [".git", "node_modules"];
-const MAX_FOLDERS: usize = 2000;
+const MAX_FILES: usize = 200;
+const QUOTES: [char; 2] = ['"', '\''];
 
 pub fn is_env_file(path: &Path) -> bool {
     const TEMPLATES: [&str; 6] = ["example", "sample", "template", "dist", "defaults", "schema"];
@@ -26,72 +27,69 @@ pub fn is_env_file(path: &Path) -> bool {
         && !path.is_dir()
 }
 
-/// Catches what reading a command cannot foresee, such as `grep -r KEY .`, in the output of one
-/// that ran in `cwd`. Returns whether there was anything to mask.
-pub fn mask_env_values(
-    text: &mut String,
-    cwd: &Path,
-    zones: &Zones,
-    may_see: impl Fn(&Path) -> bool,
-) -> bool {
-    let mut any = false;
-    for file in possible_sources(text, cwd, zones) {
-        let Ok(Some(content)) = read_text(&file) else { continue };
-        let lines = content.lines().filter(|_| !may_see(&file));
-        for (name, written) in lines.filter_map(|line| line.split_once('=')) {
-            let name = name.trim_start().trim_start_matches("export ");
-            // As the file has it, and as `env` would print it.
-            let unquoted = written.trim().trim_matches(['"', '\'']);
-            if is_among(unquoted, COMMON_VALUES) && !is_secret_name(name) {
-                continue;
-            }
-            for value in [written.trim_end(), unquoted] {
-                let assignment = format!("{name}={value}");
-                if unquoted.len() >= SHORTEST_SECRET && text.contains(&assignment) {
-                    *text = text.replace(&assignment, &format!("{name}={}", Secrets::MASK));
-                    any = true;
-                }
+/// Those of the project and its repository, which are looked for when first needed.
+#[derive(Default)]
+pub struct EnvFiles(OnceLock<BTreeSet<PathBuf>>);
+
+impl EnvFiles {
+    /// Catches what reading a command cannot foresee, such as `grep -r KEY .`, in the output of one
+    /// that ran in `cwd`. Returns whether there was anything to mask.
+    pub fn mask(
+        &self,
+        text: &mut String,
+        cwd: &Path,
+        zones: &Zones,
+        may_see: impl Fn(&Path) -> bool,
+    ) -> bool {
+        if !text.contains('=') && !text.contains(".env") {
+            return false;
+        }
+        let root = &zones.places().project_root;
+        let mut files = self.0.get_or_init(|| found_around(root, zones)).clone();
+        let words = text.split([' ', ':', '\n']).filter(|word| word.contains(".env"));
+        let named = words.map(|word| cwd.join(word)).filter(|path| is_env_file(path));
+        files.extend(named.take(MAX_FILES).chain([root.join(".env")]));
+        let contents =
+            files.iter().filter(|file| !may_see(file)).filter_map(|it| read_text(it).ok()?);
+        let mut any = false;
+        for (kept, secret) in contents.flat_map(|content| secrets_in(&content)) {
+            let whole = format!("{kept}{secret}");
+            if text.contains(&whole) {
+                (*text, any) = (text.replace(&whole, &(kept + Secrets::MASK)), true);
             }
         }
+        any
     }
-    any
 }
 
-fn possible_sources(text: &str, cwd: &Path, zones: &Zones) -> BTreeSet<PathBuf> {
-    let assignments = || text.split_whitespace().filter_map(|word| word.split_once('='));
-    if !text.contains('=') {
-        return BTreeSet::new();
-    }
-    let root = &zones.places().project_root;
-    let mut folders = vec![root.clone(), cwd.into()];
-    // Listing folders takes time, which most outputs are not worth.
-    if assignments().any(|(before, value)| is_setting(before) && value.len() >= SHORTEST_SECRET) {
-        let top = work_tree_around(root, zones).filter(|top| top != root);
-        folders.extend(top.into_iter().chain([&**root]).flat_map(with_subfolders));
-    }
-    let usual = folders.iter().flat_map(|folder| USUAL_NAMES.map(|name| folder.join(name)));
-    let words = text.split([' ', ':', '\n']).filter(|word| word.contains(".env"));
-    let named = BTreeSet::from_iter(words.map(|word| cwd.join(word)));
-    usual.chain(named.into_iter().filter(|path| is_env_file(path)).take(MAX_FOLDERS)).collect()
+fn found_around(root: &Path, zones: &Zones) -> BTreeSet<PathBuf> {
+    let tops = BTreeSet::from_iter(work_tree_around(root, zones).into_iter().chain([root]));
+    tops.into_iter()
+        .flat_map(paths_below)
+        .filter(|path| is_env_file(path))
+        .take(MAX_FILES)
+        .collect()
 }
 
-/// Whether the text ends in a name like `DATABASE_URL` or `api_key`.
-fn is_setting(before: &str) -> bool {
-    let name = before.rsplit([':', '/']).next().unwrap_or_default();
-    name.ends_with(|c: char| c.is_ascii_uppercase()) || is_secret_name(name)
-}
-
-/// As deep as a monorepo's `apps/web`.
-fn with_subfolders(top: &Path) -> Vec<PathBuf> {
-    let children = |folder: &PathBuf| {
-        let entries = folder.read_dir().into_iter().flatten().flatten();
-        let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        folders
-            .map(|entry| entry.path())
-            .filter(|path| !NO_PACKAGES.iter().any(|n| path.ends_with(n)))
-    };
-    let mut folders = vec![top.to_owned()];
-    let first = Vec::from_iter(children(&folders[0]).take(MAX_FOLDERS));
-    folders.extend(first.iter().cloned().chain(first.iter().flat_map(children)).take(MAX_FOLDERS));
-    folders
+/// Each with the text before it, such as `NAME=`: as the file has it, and as `env` would print it.
+fn secrets_in(content: &str) -> Vec<(String, String)> {
+    let written =
+        content.lines().filter_map(|line| line.split_once('=')).flat_map(|(name, value)| {
+            let name = name.trim_start().trim_start_matches("export ");
+            [value.trim_end(), value.trim().trim_matches(QUOTES)]
+                .map(|it| (name.to_owned(), it.to_owned()))
+        });
+    let mut secrets = Vec::new();
+    for (name, value) in written.chain(dotenvy::from_read_iter(content.as_bytes()).flatten()) {
+        let bare = value.trim().trim_matches(QUOTES);
+        if bare.len() < SHORTEST_SECRET || is_among(bare, COMMON_VALUES) && !is_secret_name(&name) {
+            continue;
+        }
+        let mut lines = value.lines();
+        secrets.extend(lines.next().map(|first| (format!("{name}="), first.to_owned())));
+        // The body of a private key, without the `-----END` that every key has.
+        let rest = lines.filter(|line| line.len() >= SHORTEST_SECRET && !line.starts_with("-----"));
+        secrets.extend(rest.map(|line| (String::new(), line.to_owned())));
+    }
+    secrets
 }

@@ -7,6 +7,7 @@ use super::concern::flag;
 use super::judge::{denied_by, planning};
 use super::rules::{Rule, SHELL, UNCONFINED};
 use super::shell::{Command, Script, destruction, family};
+use super::survey::paths_below;
 use super::{Concern, Judge, is_env_file};
 use crate::os::files::real_path;
 use crate::os::sandbox::{Access, Route};
@@ -37,6 +38,7 @@ impl Judge<'_> {
         let mut terms = Terms::default();
         terms.concerns.extend(self.deny.on_any_part(SHELL, script).map(denied_by));
         self.judge_reads(script, &mut terms);
+        terms.concerns.extend(self.denied_search(script));
         if self.mode == Mode::Full {
             terms.concerns.extend(script.writes.iter().filter_map(|path| self.write(path)));
             return terms;
@@ -83,6 +85,24 @@ impl Judge<'_> {
             }
             terms.concerns.extend(concern);
         }
+    }
+
+    /// The sandbox cannot hide what a rule denies: to git it would look deleted.
+    fn denied_search(&self, script: &Script) -> Option<Concern> {
+        self.deny.unreadable_roots().next()?;
+        let folders = script.everything().flat_map(Command::searched_folders);
+        let folders = BTreeSet::from_iter(folders.map(|folder| real_path(&folder)));
+        let named = self.deny.unreadable_roots().map(Path::to_owned);
+        let named =
+            named.filter(|root| root.exists() && folders.iter().any(|it| root.starts_with(it)));
+        let is_masked = |path: &PathBuf| self.mode != Mode::Full && is_env_file(path);
+        let mut paths = named.chain(folders.iter().flat_map(|folder| paths_below(folder)));
+        let rule = paths
+            .find_map(|path| self.deny.on_reading(SHELL, &path).filter(|_| !is_masked(&path)))?;
+        let reason = format!(
+            "the rule {rule} denies part of what it searches; the grep tool leaves that out"
+        );
+        Some(Concern::refusal(reason, None))
     }
 
     /// Returns whether a redirection goes where the sandbox would stop it.

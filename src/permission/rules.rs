@@ -11,7 +11,7 @@ use super::shell::{Command, Nature, Script};
 use crate::config::Places;
 use crate::os::files::real_path;
 use crate::os::paths::{self, IGNORES_CASE};
-use crate::protocol::our_tool_name;
+use crate::protocol::{BACKGROUND_TASK, our_role_name, our_tool_name};
 
 pub const SHELL: &str = "bash";
 /// Not a tool: rules under this name are for commands that leave the sandbox.
@@ -22,6 +22,8 @@ pub const READ: &str = "read_file";
 pub const WRITE: [&str; 2] = ["edit_file", "write_file"];
 /// A pattern under this name is a host, and holds for every tool that fetches.
 pub const FETCH: &str = "fetch_webpage";
+/// A rule under this name holds for subagents in the background too.
+const TASK: &str = "task";
 const SEARCH: [&str; 3] = ["grep", "glob", "list_files"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -99,7 +101,9 @@ impl Rule {
     pub fn is_for(&self, tool: &str) -> bool {
         // A server's name may have had characters replaced on its way into a tool's name.
         let plain = |name: &str| name.replace(['-', '.'], "_");
-        self.tool == tool || wildcard_match(&plain(&self.tool), &plain(tool))
+        self.tool == tool
+            || self.tool == TASK && tool == BACKGROUND_TASK
+            || wildcard_match(&plain(&self.tool), &plain(tool))
     }
 
     pub fn is_whole(&self) -> bool {
@@ -113,6 +117,10 @@ impl Rule {
     /// `*` stands for any text. A last ` *` or `:*` also stands for nothing at all.
     pub(super) fn matches(&self, text: &str) -> bool {
         let Some(pattern) = &self.pattern else { return true };
+        if self.tool == TASK && !pattern.contains([':', '*']) {
+            // The text is the subagent's type, and then its description.
+            return text.split(':').next().map(our_role_name) == Some(our_role_name(pattern));
+        }
         match pattern.strip_suffix(" *").or(pattern.strip_suffix(":*")) {
             Some(start) => {
                 [start, &format!("{start} *"), pattern].iter().any(|p| wildcard_match(p, text))
@@ -147,6 +155,13 @@ impl PathPattern {
     /// As in an ignore file, a name with no slash is found at any depth.
     fn new(pattern: &str, places: &Places) -> Result<Self> {
         let pattern = &*paths::with_slashes(pattern);
+        // To Claude Code, `/src` starts at the project.
+        let first = pattern.strip_prefix('/').and_then(|rest| rest.split('/').next());
+        let is_ours = |name: &&str| {
+            !Path::new("/").join(name).exists() && places.project_root.join(name).exists()
+        };
+        let pattern =
+            &*if first.filter(is_ours).is_some() { format!(".{pattern}") } else { pattern.into() };
         let is_name = !pattern.contains('/') && !matches!(pattern, "." | ".." | "~");
         let pattern = if is_name { format!("**/{pattern}") } else { pattern.into() };
         let wild = pattern.find(['*', '?', '[', '{']);
@@ -254,6 +269,12 @@ impl Rules {
         self.on_path(path, |rule| {
             !rule.is_whole() && (rule.tool == READ || is_search && rule.tool == tool)
         })
+    }
+
+    /// The files and folders in which rules for reading match anything.
+    pub(super) fn unreadable_roots(&self) -> impl Iterator<Item = &Path> {
+        let reading = self.0.iter().filter(|(rule, _)| rule.tool == READ);
+        reading.filter_map(|(_, paths)| Some(paths.as_ref()?.base.as_path()))
     }
 
     pub fn on_writing(&self, path: &Path) -> Option<&Rule> {

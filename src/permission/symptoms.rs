@@ -1,5 +1,7 @@
 //! Telling a command that the sandbox stopped from one that failed by itself.
 
+use super::watch::PUT_BACK;
+use super::zones::PROJECT_SETTINGS;
 use crate::os::sandbox::Route;
 
 const FILES: [&str; 9] = [
@@ -66,4 +68,17 @@ pub fn likely_cause(output: &str, route: Route, has_network: bool) -> Option<Str
         "[The sandbox is the likely cause: {limit}. If the task needs it, repeat the call with \
          \"outside_sandbox\": true, which asks the user.]"
     ))
+}
+
+/// A note for the model, if git's `output` shows that it could not update the agent's settings.
+pub fn stale_settings(output: &str) -> Option<&'static str> {
+    let is_trouble = |line: &str| {
+        let line = line.to_lowercase();
+        PROJECT_SETTINGS.iter().any(|name| line.contains(name))
+            && FILES.iter().chain([&PUT_BACK]).any(|symptom| line.contains(symptom))
+    };
+    output.lines().any(is_trouble).then_some(
+        "[Those files now differ from git's version, and `git commit -a` would undo its change. \
+         First run `git restore` on them with \"outside_sandbox\": true, which asks the user.]",
+    )
 }

@@ -13,6 +13,7 @@ use crate::os::files::{create_private_folder, real_path, write_atomically};
 use crate::os::metadata::create_link;
 use crate::os::sandbox::{self, Access, Policy, Route};
 
+pub const PUT_BACK: &str = "was put back";
 /// A larger file is known by its size alone.
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
@@ -86,7 +87,7 @@ impl Watch {
         let show = |path: &Path| zones.places().show(path);
         let names: Vec<_> = changed.iter().take(10).map(|path| show(path)).collect();
         let mut report = format!(
-            "A sandboxed command may not change hooks or settings, so this was put back: {}.",
+            "A sandboxed command may not change hooks or settings, so this {PUT_BACK}: {}.",
             names.join(", ")
         );
         if copies.exists() {

@@ -25,7 +25,7 @@ pub use message::{
 pub use outcome::{Denial, Outcome, ProviderFault, Stop, StopReason};
 pub use question::{Answer, Approval, Choice, ChoiceOption, Question};
 pub use receipt::{ChangeKind, CommandRun, FileChange, Receipt};
-pub use tool_names::{claude_tool_name, our_tool_name};
+pub use tool_names::{BACKGROUND_TASK, claude_tool_name, our_role_name, our_tool_name};
 pub use usage::Usage;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

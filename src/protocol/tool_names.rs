@@ -1,5 +1,8 @@
 //! Claude Code's names for our tools, so that rules, hooks and subagents copied from it work.
 
+/// Claude Code has one tool for subagents, so what guards `task` must guard this one too.
+pub const BACKGROUND_TASK: &str = "sessions_spawn";
+
 const NAMES: [(&str, &str); 14] = [
     ("Bash", "bash"),
     ("Read", "read_file"),
@@ -28,4 +31,13 @@ pub fn our_tool_name(name: &str) -> String {
 
 pub fn claude_tool_name(ours: &str) -> Option<&'static str> {
     NAMES.iter().find(|(_, name)| *name == ours).map(|(theirs, _)| *theirs)
+}
+
+/// Our name for a type of subagent that is built into Claude Code.
+pub fn our_role_name(name: &str) -> &str {
+    match name {
+        "general-purpose" => "code_agent",
+        "Explore" | "Plan" => "research_agent",
+        name => name,
+    }
 }

@@ -1,6 +1,7 @@
 //! The places in a repository from which git takes things to execute.
 
 mod config;
+mod foresight;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use tokio::time::timeout;
 
 pub(super) use self::config::is_harmless_change;
 use self::config::settings;
+pub use self::foresight::obstacle_to_git;
 use super::Zones;
 use crate::config::{git_folder_of, read_text};
 use crate::os::files::real_path;
@@ -59,9 +61,13 @@ impl Repository {
 
     /// Its `.git`, the git folder, and the hooks and configuration that it keeps elsewhere.
     pub(super) fn everything(&self) -> Vec<PathBuf> {
-        let mut places = vec![self.work_tree.join(".git")];
+        let own = [self.work_tree.join(".git")].into_iter().chain(self.common.clone());
+        own.chain(self.controls_elsewhere()).collect()
+    }
+
+    fn controls_elsewhere(&self) -> Vec<PathBuf> {
+        let mut places = Vec::new();
         let Some(common) = &self.common else { return places };
-        places.push(common.clone());
         let config = read_text(&common.join("config")).ok().flatten().unwrap_or_default();
         for (key, value) in settings(&config) {
             let base = match key.as_str() {
@@ -140,7 +146,9 @@ impl Repositories {
         let folders = self.git_folders();
         let fixed = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
         let links = self.links().filter(|link| link.is_file());
-        fixed.chain(links).for_each(|place| policy.fence(real_path(&place)));
+        let elsewhere = self.all.iter().flat_map(Repository::controls_elsewhere);
+        let elsewhere = elsewhere.filter(|place| place.exists());
+        fixed.chain(links).chain(elsewhere).for_each(|place| policy.fence(real_path(&place)));
         policy
     }
 
@@ -188,15 +196,27 @@ fn collect(git_folder: &Path, depth: usize, found: &mut BTreeSet<PathBuf>) {
 
 /// Git looks into these at each `status`, whether or not `.gitmodules` lists them.
 async fn submodules(work_tree: &Path, zones: &Zones, launcher: &Launcher) -> Vec<PathBuf> {
-    let mut launch = Launch::new("git", work_tree);
-    let arguments = ["--git-dir=.git", "-c", "core.fsmonitor=", "ls-files", "--stage", "-z"];
-    launch.arguments = arguments.map(String::from).into();
-    launch.sandbox = Some(zones.reading_policy());
-    let Ok(mut child) = launcher.spawn(launch).await else { return Vec::new() };
-    let mut listing = Vec::new();
-    // An index that has been replaced by a named pipe would keep git waiting for ever.
-    let _ = timeout(LONGEST_LISTING, child.stdout.read_to_end(&mut listing)).await;
+    let arguments = ["--git-dir=.git", "ls-files", "--stage", "-z"].map(String::from);
+    let listing = output_of(arguments.into(), work_tree, zones, launcher).await;
     let links = listing.split(|byte| *byte == 0).filter(|entry| entry.starts_with(b"160000 "));
     let path = |entry| Some(work_tree.join(str::from_utf8(entry).ok()?.split_once('\t')?.1));
     links.filter_map(path).filter(|path| real_path(path) == *path).collect()
+}
+
+async fn output_of(
+    arguments: Vec<String>,
+    cwd: &Path,
+    zones: &Zones,
+    launcher: &Launcher,
+) -> Vec<u8> {
+    let mut launch = Launch::new("git", cwd);
+    launch.arguments =
+        ["-c", "core.fsmonitor="].map(String::from).into_iter().chain(arguments).collect();
+    launch.sandbox = Some(zones.reading_policy());
+    let mut output = Vec::new();
+    if let Ok(mut child) = launcher.spawn(launch).await {
+        // An index that has been replaced by a named pipe would keep git waiting for ever.
+        let _ = timeout(LONGEST_LISTING, child.stdout.read_to_end(&mut output)).await;
+    }
+    output
 }

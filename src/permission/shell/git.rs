@@ -12,6 +12,8 @@ const READING: &str = "status log diff show blame grep shortlog describe rev-par
     count-objects";
 const TURNING_FLAGS: [&str; 4] = ["--output", "--ext-diff", "--open-files-in-pager", "--help"];
 const LISTING_FLAGS: &str = "-a -r -v -vv -l --all --remotes --verbose --list --show-current";
+/// After one of these, other words say what to list, and create nothing.
+const LISTING_FILTERS: &str = "--list -l --merged --no-merged --contains --points-at";
 const HARMLESS_SETTINGS: &str = "user.name user.email color.ui core.quotepath core.autocrlf \
     commit.gpgsign init.defaultbranch advice.detachedhead protocol.file.allow";
 /// Subcommands, and flags of others, that run a program named on the command line.
@@ -66,6 +68,11 @@ pub fn nature(command: &Command) -> Nature {
         }
         ["reflog"] | ["reflog", "show", ..] | ["config", "--list" | "-l"] => true,
         ["config", "--get", key] => !key.starts_with('-'),
+        ["config", key] => key.contains('.') && !key.starts_with('-'),
+        ["reflog", count] => count.strip_prefix('-').is_some_and(|n| n.parse::<u32>().is_ok()),
+        ["branch" | "tag", filter, values @ ..] if is_among(filter, LISTING_FILTERS) => {
+            values.iter().all(|value| !value.starts_with('-'))
+        }
         [subcommand, ..] => is_among(subcommand, READING),
         [] => false,
     };
@@ -126,6 +133,28 @@ pub fn discards_outside(command: &Command, is_outside: impl Fn(&Path) -> bool) -
         "checkout" | "restore" | "clean" | "rm" => command.arguments().iter().any(leads_out),
         _ => false,
     }
+}
+
+/// None also where only some paths move, or the revision is not known beforehand.
+pub fn revisions_moved(command: &Command) -> Option<Vec<String>> {
+    let words = Some(subcommand(command)).filter(|words| !words.contains(&"--"))?;
+    let is_here = split(command)?.0.iter().all(|option| option.value != "-C");
+    let (&name, rest) = words.split_first().filter(|_| is_here && !command.only_reads())?;
+    let is_text = |at: usize| at > 0 && is_among(rest[at - 1], "-m --message -b -B -c -C");
+    let named = (0..rest.len()).filter(|at| !is_text(*at)).map(|at| rest[at]);
+    let named = named.map(|word| if word == "-" { "@{-1}" } else { word });
+    let named = Vec::from_iter(named.filter(|word| !word.starts_with('-')));
+    let revisions = match (name, &named[..]) {
+        ("stash", [] | ["push"] | ["save", ..]) => "HEAD".into(),
+        ("stash", ["pop" | "apply"]) => "stash^!".into(),
+        ("checkout" | "switch", [target]) => format!("HEAD {target}"),
+        ("reset", [target]) if rest.contains(&"--hard") => format!("HEAD {target}"),
+        ("rebase", [target]) => format!("HEAD {target}"),
+        ("merge", [other]) => format!("HEAD...{other}"),
+        ("cherry-pick" | "revert", [commit]) => format!("{commit}^!"),
+        _ => return None,
+    };
+    Some(revisions.splitn(2, ' ').map(String::from).collect())
 }
 
 pub fn is_one_of(command: &Command, subcommands: &str) -> bool {

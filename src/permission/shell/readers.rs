@@ -94,14 +94,24 @@ pub fn shows_files(command: &Command) -> bool {
 
 /// Whether, given no file, it reads nothing but its input.
 pub fn is_filter(command: &Command) -> bool {
-    let values: Vec<_> = command.arguments().iter().map(|word| word.value.as_str()).collect();
     match command.program() {
-        "grep" => {
-            find_flag(&values, "rRdf", &["--recursive", "--dereference-recursive", "--directories"])
-                .is_none()
-        }
+        "grep" => !grep_has(command, "rRdf"),
         program => is_among(program, "head tail wc cut tr sort uniq cat"),
     }
+}
+
+pub fn searches_folders(command: &Command) -> bool {
+    match command.program() {
+        "grep" | "egrep" | "fgrep" => grep_has(command, "rRd"),
+        program => is_among(program, "rg ag ack") || git::is_one_of(command, "grep"),
+    }
+}
+
+/// One of these letters, or a long flag that makes it go into folders.
+fn grep_has(command: &Command, letters: &str) -> bool {
+    let values: Vec<_> = command.arguments().iter().map(|word| word.value.as_str()).collect();
+    find_flag(&values, letters, &["--recursive", "--dereference-recursive", "--directories"])
+        .is_some()
 }
 
 /// Whether `printf` would set a variable, with `-v` or `%n`.

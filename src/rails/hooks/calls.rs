@@ -9,7 +9,7 @@ use super::Hooks;
 use super::settings::{Hook, Moment};
 use super::verdict::Verdict;
 use crate::agent::{Call, Effect, NextTool, Output};
-use crate::protocol::Denial;
+use crate::protocol::{BACKGROUND_TASK, Denial};
 use crate::rails::permission::matching;
 use crate::text;
 
@@ -113,6 +113,9 @@ impl Hooks {
         // A snippet is a command by another name, and must not pass a guard on commands.
         if call.name == SNIPPET && moment == Moment::PreToolUse {
             names.extend(["bash", "Bash"]);
+        }
+        if call.name == BACKGROUND_TASK && moment == Moment::PreToolUse {
+            names.extend(["task", "Task"]);
         }
         let is_met = |rule| matching::touch(rule, call, &self.runner.places);
         let hooks = self.all.iter().filter(|hook| hook.matches(moment, &names));

@@ -13,7 +13,8 @@ use crate::os::process::Launcher;
 use crate::os::sandbox::{Access, Policy, Route};
 use crate::permission::shell::Script;
 use crate::permission::{
-    Judge, Repositories, Request, Terms, Watch, Zones, likely_cause, mask_env_values,
+    EnvFiles, Judge, Repositories, Request, Terms, Watch, Zones, likely_cause, obstacle_to_git,
+    stale_settings,
 };
 use crate::protocol::Mode;
 use crate::tools::shell::Jobs;
@@ -31,6 +32,8 @@ pub struct Commands {
     /// Where nothing fences git's hooks, a background job must be watched for as long as it runs.
     lingering: Mutex<Option<(Watch, Arc<Repositories>)>>,
     warned_of_no_sandbox: Once,
+    /// As of this turn.
+    pub env_files: Mutex<EnvFiles>,
 }
 
 pub struct Run {
@@ -51,6 +54,7 @@ impl Commands {
             repositories,
             lingering,
             warned_of_no_sandbox: Once::new(),
+            env_files: Mutex::default(),
         }
     }
 
@@ -103,6 +107,9 @@ impl Commands {
         };
         let is_failure =
             output.exit_code.is_some_and(|code| code != 0) || run.script.may_hide_failure();
+        if run.terms.is_confined && run.script.is_plain_git() && !run.script.only_reads() {
+            output.content.extend(stale_settings(&output.content).map(|note| format!("\n{note}")));
+        }
         if run.terms.is_confined && is_failure && output.exit_code != Some(NOT_EXECUTABLE) {
             let cause = likely_cause(&output.content, self.route(), self.network);
             output.content.extend(cause.map(|note| format!("\n{note}")));
@@ -118,7 +125,7 @@ impl Commands {
             revealed.contains(&real) || judge.may_see(&real)
         };
         if judge.mode != Mode::Full
-            && mask_env_values(&mut output.content, cwd, &self.zones, may_see)
+            && self.env_files.lock().mask(&mut output.content, cwd, &self.zones, may_see)
         {
             output.content += "\n[Values from .env are masked; read_file asks the user for them.]";
         }
@@ -135,6 +142,10 @@ impl Commands {
         self.check_on_jobs(agent);
         let policy = repositories.policy(zones, &run.script);
         let policy = self.adjust(policy, run);
+        let obstacle = obstacle_to_git(&run.script, &policy, zones, &self.launcher);
+        if let Some(obstacle) = call.turn.unless_cancelled(obstacle).await? {
+            return Ok(Output::error(obstacle));
+        }
         let mut watch = Watch::start(zones, &repositories, policy.clone(), route);
         call.grant.sandbox = Some(policy);
         let mut result = next.run(call).await;

@@ -123,11 +123,7 @@ impl Crew {
     pub fn role(&self, name: &str) -> Result<&Role> {
         let find = |name| definitions::find(self.roles.iter(), Role::name, "subagent", name);
         // Skills written for Claude Code ask for its built-in types.
-        find(name).or_else(|unknown| match name {
-            "general-purpose" => find("code_agent"),
-            "Explore" | "Plan" => find("research_agent"),
-            _ => Err(unknown),
-        })
+        find(name).or_else(|_| find(crate::protocol::our_role_name(name)))
     }
 
     fn tools_for(&self, role: &Role, parent: &Agent) -> Toolbox {

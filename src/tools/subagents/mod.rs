@@ -72,7 +72,7 @@ pub struct SessionsSpawn(pub Arc<Crew>, pub Arc<Background>);
 #[async_trait]
 impl TypedTool for SessionsSpawn {
     type Args = TaskArgs;
-    const NAME: &str = "sessions_spawn";
+    const NAME: &str = crate::protocol::BACKGROUND_TASK;
 
     fn description(&self) -> String {
         format!(

@@ -231,3 +231,58 @@ fn a_branch_keeps_its_upstream_and_nothing_else_is_set() {
         assert_eq!(world.read(".git/config"), config);
     });
 }
+
+#[test]
+fn git_is_not_left_halfway_through_a_change_of_settings() {
+    let branch = "git checkout -qb other; echo {} > .mcp.json; echo two > file; git add .; \
+                  git commit -qm second; git checkout -q main";
+    Machine::check_each(|machine| {
+        let world = World::new();
+        set_up(&world, &format!("{REPOSITORY}; {branch}"));
+        let moves =
+            ["checkout other", "merge other", "rebase other", "cherry-pick other", "switch -"];
+        let run = machine.run(&world, &[], &moves.map(|it| bash(&format!("git {it}"))));
+        run.results.iter().for_each(|result| assert_has(result, "would change .mcp.json"));
+        assert_eq!(set_up(&world, "git status --short; cat file"), "one\n");
+        let run = machine.run(&world, &[], &[bash("git pull -q . other")]);
+        assert_has(&run.results[0], "`git commit -a` would undo its change");
+    });
+}
+
+#[test]
+fn a_stash_beside_another_command_is_refused_and_not_ignored() {
+    let world = World::new();
+    set_up(&world, &format!("{REPOSITORY}; echo two > file"));
+    let run =
+        Machine::USUAL.run(&world, &[], &[bash("git stash -q; sh -c 'cat file'; git stash pop")]);
+    assert_has(&run.results[0], "Give it a call of its own");
+}
+
+#[test]
+fn plain_git_cannot_change_hooks_that_are_kept_in_the_project() {
+    let world = World::new();
+    let hooks = "mkdir .husky; echo old > .husky/pre-push; git add .; git commit -qm old; \
+                 echo new > .husky/pre-push; git commit -qam new; git config core.hooksPath .husky";
+    set_up(&world, &format!("{REPOSITORY}; {hooks}"));
+    let calls = [bash("git checkout HEAD~1 -- .husky"), bash("git checkout HEAD~1")];
+    assert_has(&Machine::USUAL.run(&world, &[], &calls).results[1], "would change .husky/pre-push");
+    assert_eq!(world.read(".husky/pre-push"), "new\n");
+}
+
+#[test]
+fn listing_branches_tags_and_settings_only_reads() {
+    let world = World::new();
+    set_up(&world, REPOSITORY);
+    let reads = [
+        "branch --merged",
+        "branch --contains HEAD",
+        "tag -l 'v*'",
+        "config user.name",
+        "reflog -5",
+    ];
+    let writes = ["branch --merged main -d", "tag v1", "config user.name me", "config edit"];
+    let [reads, writes] = [&reads[..], &writes]
+        .map(|all| Vec::from_iter(all.iter().map(|it| bash(&format!("git {it}")))));
+    assert_all_pass(&Run::of(&world, &["--mode", "plan"], &reads));
+    assert_eq!(Run::of(&world, &["--mode", "plan"], &writes).refused().len(), 4);
+}

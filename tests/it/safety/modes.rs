@@ -178,3 +178,20 @@ fn saved_rules_belong_to_one_project_and_lie_outside_it() {
     assert_lacks(&act("/permissions remove bash(mkdir:*)"), "mkdir");
     assert!(!is_allowed_in(&world.project));
 }
+
+#[test]
+fn a_guard_on_subagents_goes_by_their_type_in_the_background_too() {
+    let start = |tool, kind| (tool, json!({"subagent_type": kind, "task_description": "look"}));
+    let calls = [start("task", "research_agent"), start("sessions_spawn", "Explore")];
+    let hook = json!({"PreToolUse": [{"matcher": "Task", "hooks": [{"type": "command", "command": "exit 2"}]}]});
+    let rules =
+        ["Task", "Task(Explore)", "task(research_agent)"].map(|rule| json!({"deny": [rule]}));
+    for settings in rules.into_iter().chain([json!({"hooks": hook})]) {
+        let world = World::new();
+        world.settings(settings);
+        assert_eq!(
+            Run::of(&world, &[], &calls).refused(),
+            ["research_agent: look", "Explore: look"]
+        );
+    }
+}

@@ -124,6 +124,31 @@ fn the_env_files_of_other_packages_are_masked_too() {
 }
 
 #[test]
+fn values_are_masked_however_they_are_written() {
+    let world = World::new();
+    let key = "KEY=\"-----BEGIN KEY-----\nprivate-body-of-the-key\n-----END KEY-----\"\n";
+    world.write(".env", format!("{key}TOKEN=private-word # for production\n"));
+    world.write("a/b/c/.env.staging", "SMTP=\"abcd private efgh\"\nURL_2=db://u:private@h\n");
+    let calls =
+        [bash("grep -rh -A3 = ."), bash("set -a; . ./.env; env | grep -A2 -e ^KEY -e ^TOKEN")];
+    let shown = Run::of(&world, &[], &calls).results.concat();
+    assert_eq!(shown.matches("TOKEN=[secret]").count(), 2, "{shown}");
+    assert_has(&shown, "URL_2=[secret]");
+    assert_lacks(&shown, "private");
+}
+
+#[test]
+fn a_search_by_command_does_not_pass_a_denied_path() {
+    let world = World::new();
+    set_up(&world, "mkdir customers src; echo alice > customers/c.csv; git init -q; git add .");
+    let refused = ["grep -rn alice .", "rg alice", "git grep alice", "git show :customers/c.csv"];
+    let calls = Vec::from_iter(refused.iter().chain(&["grep -rn alice src"]).map(|it| bash(it)));
+    for rule in ["read_file(customers/**)", "read_file(*.csv)", "Read(/customers/**)"] {
+        assert_eq!(Run::of(&world, &["--deny", rule], &calls).refused(), refused, "{rule}");
+    }
+}
+
+#[test]
 fn the_key_is_masked_in_piped_input() {
     for arguments in [&["run", "why?"][..], &["run"]] {
         let (world, provider) = (World::new(), Provider::replying([Reply::text("ok")]));
