@@ -14,6 +14,8 @@ use crate::text::{Secrets, is_among};
 const COMMON_VALUES: &str = "development production localhost 127.0.0.1 disabled postgres";
 /// Shorter values are ports and switches.
 const SHORTEST_SECRET: usize = 8;
+/// A later line of a value has no name before it to tell it from other text.
+const SHORTEST_NAMELESS: usize = 20;
 const MAX_FILES: usize = 200;
 const QUOTES: [char; 2] = ['"', '\''];
 
@@ -44,11 +46,11 @@ impl EnvFiles {
         if !text.contains('=') && !text.contains(".env") {
             return false;
         }
-        let root = &zones.places().project_root;
+        let root = zones.places().project_root.as_path();
         let mut files = self.0.get_or_init(|| found_around(root, zones)).clone();
         let words = text.split([' ', ':', '\n']).filter(|word| word.contains(".env"));
         let named = words.map(|word| cwd.join(word)).filter(|path| is_env_file(path));
-        files.extend(named.take(MAX_FILES).chain([root.join(".env")]));
+        files.extend(named.take(MAX_FILES).chain([root, cwd].map(|folder| folder.join(".env"))));
         let contents =
             files.iter().filter(|file| !may_see(file)).filter_map(|it| read_text(it).ok()?);
         let mut any = false;
@@ -63,7 +65,12 @@ impl EnvFiles {
 }
 
 fn found_around(root: &Path, zones: &Zones) -> BTreeSet<PathBuf> {
-    let tops = BTreeSet::from_iter(work_tree_around(root, zones).into_iter().chain([root]));
+    let tops = BTreeSet::from_iter(
+        work_tree_around(root, zones)
+            .into_iter()
+            .chain(zones.roots.iter().map(PathBuf::as_path))
+            .chain([root]),
+    );
     tops.into_iter()
         .flat_map(paths_below)
         .filter(|path| is_env_file(path))
@@ -82,13 +89,22 @@ fn secrets_in(content: &str) -> Vec<(String, String)> {
     let mut secrets = Vec::new();
     for (name, value) in written.chain(dotenvy::from_read_iter(content.as_bytes()).flatten()) {
         let bare = value.trim().trim_matches(QUOTES);
-        if bare.len() < SHORTEST_SECRET || is_among(bare, COMMON_VALUES) && !is_secret_name(&name) {
+        if bare.len() < SHORTEST_SECRET
+            || !bare.contains(char::is_alphanumeric)
+            || is_among(bare, COMMON_VALUES) && !is_secret_name(&name)
+        {
             continue;
         }
         let mut lines = value.lines();
-        secrets.extend(lines.next().map(|first| (format!("{name}="), first.to_owned())));
+        secrets.extend(
+            lines
+                .next()
+                .filter(|first| !first.is_empty())
+                .map(|first| (format!("{name}="), first.to_owned())),
+        );
         // The body of a private key, without the `-----END` that every key has.
-        let rest = lines.filter(|line| line.len() >= SHORTEST_SECRET && !line.starts_with("-----"));
+        let rest =
+            lines.filter(|line| line.len() >= SHORTEST_NAMELESS && !line.starts_with("-----"));
         secrets.extend(rest.map(|line| (String::new(), line.to_owned())));
     }
     secrets

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::concern::flag;
 use super::judge::{denied_by, planning};
 use super::rules::{Rule, SHELL, UNCONFINED};
-use super::shell::{Command, Script, destruction, family};
-use super::survey::paths_below;
+use super::shell::{Command, Script, Search, destruction, family};
+use super::survey::paths_in;
 use super::{Concern, Judge, is_env_file};
 use crate::os::files::real_path;
 use crate::os::sandbox::{Access, Route};
@@ -90,15 +90,19 @@ impl Judge<'_> {
     /// The sandbox cannot hide what a rule denies: to git it would look deleted.
     fn denied_search(&self, script: &Script) -> Option<Concern> {
         self.deny.unreadable_roots().next()?;
-        let folders = script.everything().flat_map(Command::searched_folders);
-        let folders = BTreeSet::from_iter(folders.map(|folder| real_path(&folder)));
-        let named = self.deny.unreadable_roots().map(Path::to_owned);
-        let named =
-            named.filter(|root| root.exists() && folders.iter().any(|it| root.starts_with(it)));
-        let is_masked = |path: &PathBuf| self.mode != Mode::Full && is_env_file(path);
-        let mut paths = named.chain(folders.iter().flat_map(|folder| paths_below(folder)));
+        let searches = script.everything().flat_map(Command::searches);
+        let searches =
+            BTreeSet::from_iter(searches.map(|it| Search { folder: real_path(&it.folder), ..it }));
+        // The values in `.env` files are masked, and templates hold none.
+        let is_masked = |path: &Path| {
+            self.mode != Mode::Full
+                && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"))
+        };
+        let roots = Vec::from_iter(self.deny.unreadable_roots());
+        let paths = searches.iter().flat_map(|search| paths_in(search, &roots));
         let rule = paths
-            .find_map(|path| self.deny.on_reading(SHELL, &path).filter(|_| !is_masked(&path)))?;
+            .filter(|path| !is_masked(path))
+            .find_map(|path| self.deny.on_reading(SHELL, &path))?;
         let reason = format!(
             "the rule {rule} denies part of what it searches; the grep tool leaves that out"
         );

@@ -18,7 +18,7 @@ mod zones;
 
 pub use concern::{Concern, Verdict};
 pub use dotenv::{EnvFiles, is_env_file};
-pub use git::{Repositories, obstacle_to_git};
+pub use git::{Repositories, guarded_paths, obstacle_to_git};
 pub use judge::Judge;
 pub use judge_shell::{Request, Terms};
 pub use rules::{Rule, Rules, UNCONFINED};

@@ -3,6 +3,9 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
+use ignore::{DirEntry, WalkBuilder};
+
+use super::shell::Search;
 use crate::text::is_among;
 
 const MAX_ENTRIES: usize = 20_000;
@@ -24,4 +27,19 @@ pub fn paths_below(top: &Path) -> impl Iterator<Item = PathBuf> {
         Some(entries)
     });
     listings.flatten().take(MAX_ENTRIES).map(|entry| entry.path())
+}
+
+/// What a search would open. Each of `wanted` that it reaches is among them, however large the rest.
+pub fn paths_in(search: &Search, wanted: &[&Path]) -> impl Iterator<Item = PathBuf> {
+    let walk = || {
+        let mut walk = WalkBuilder::new(&search.folder);
+        walk.standard_filters(search.skips_ignored).hidden(false);
+        walk
+    };
+    let wanted = Vec::from_iter(wanted.iter().map(PathBuf::from));
+    let leads_to_wanted =
+        move |entry: &DirEntry| wanted.iter().any(|it| it.starts_with(entry.path()));
+    let direct = walk().filter_entry(leads_to_wanted).build();
+    let rest = walk().filter_entry(|entry| entry.file_name() != ".git").build().take(MAX_ENTRIES);
+    direct.chain(rest).flatten().map(DirEntry::into_path)
 }

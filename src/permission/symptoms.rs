@@ -1,7 +1,8 @@
 //! Telling a command that the sandbox stopped from one that failed by itself.
 
+use std::path::PathBuf;
+
 use super::watch::PUT_BACK;
-use super::zones::PROJECT_SETTINGS;
 use crate::os::sandbox::Route;
 
 const FILES: [&str; 9] = [
@@ -70,12 +71,12 @@ pub fn likely_cause(output: &str, route: Route, has_network: bool) -> Option<Str
     ))
 }
 
-/// A note for the model, if git's `output` shows that it could not update the agent's settings.
-pub fn stale_settings(output: &str) -> Option<&'static str> {
+/// A note for the model, if git's `output` shows that it could not update one of `guarded`.
+pub fn stale_settings(output: &str, guarded: &[PathBuf]) -> Option<&'static str> {
+    let names = Vec::from_iter(guarded.iter().filter_map(|path| path.file_name()?.to_str()));
     let is_trouble = |line: &str| {
-        let line = line.to_lowercase();
-        PROJECT_SETTINGS.iter().any(|name| line.contains(name))
-            && FILES.iter().chain([&PUT_BACK]).any(|symptom| line.contains(symptom))
+        names.iter().any(|name| line.contains(name))
+            && FILES.iter().chain([&PUT_BACK]).any(|symptom| line.to_lowercase().contains(symptom))
     };
     output.lines().any(is_trouble).then_some(
         "[Those files now differ from git's version, and `git commit -a` would undo its change. \

@@ -12,7 +12,7 @@ use tokio::time::timeout;
 
 pub(super) use self::config::is_harmless_change;
 use self::config::settings;
-pub use self::foresight::obstacle_to_git;
+pub use self::foresight::{guarded_paths, obstacle_to_git};
 use super::Zones;
 use crate::config::{git_folder_of, read_text};
 use crate::os::files::real_path;

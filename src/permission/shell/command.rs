@@ -144,27 +144,6 @@ impl Command {
         paths
     }
 
-    /// The folders in which it prints matches from every file.
-    pub fn searched_folders(&self) -> Vec<PathBuf> {
-        if !readers::searches_folders(self) {
-            return Vec::new();
-        }
-        let named = Vec::from_iter(self.operands().into_iter().filter(|path| path.exists()));
-        let reads_pipe = self.is_piped && self.program() == "rg";
-        let usual = self.cwd.clone().filter(|_| named.is_empty() && !reads_pipe);
-        named.into_iter().chain(usual).filter(|path| path.is_dir()).collect()
-    }
-
-    /// If it is git about to rewrite tracked files: its folder, and the revisions for a `git diff`
-    /// that would list them.
-    pub fn moves_work_tree(&self) -> Option<(&Path, Vec<String>)> {
-        self.cwd.as_deref().zip(git::revisions_moved(self))
-    }
-
-    pub fn is_stash(&self) -> bool {
-        git::is_one_of(self, "stash")
-    }
-
     /// Each place in a carrier's arguments at which a command might begin.
     pub(super) fn carried(&self) -> Vec<Self> {
         if !is_among(self.program(), CARRIERS) {

@@ -135,34 +135,12 @@ pub fn discards_outside(command: &Command, is_outside: impl Fn(&Path) -> bool) -
     }
 }
 
-/// None also where only some paths move, or the revision is not known beforehand.
-pub fn revisions_moved(command: &Command) -> Option<Vec<String>> {
-    let words = Some(subcommand(command)).filter(|words| !words.contains(&"--"))?;
-    let is_here = split(command)?.0.iter().all(|option| option.value != "-C");
-    let (&name, rest) = words.split_first().filter(|_| is_here && !command.only_reads())?;
-    let is_text = |at: usize| at > 0 && is_among(rest[at - 1], "-m --message -b -B -c -C");
-    let named = (0..rest.len()).filter(|at| !is_text(*at)).map(|at| rest[at]);
-    let named = named.map(|word| if word == "-" { "@{-1}" } else { word });
-    let named = Vec::from_iter(named.filter(|word| !word.starts_with('-')));
-    let revisions = match (name, &named[..]) {
-        ("stash", [] | ["push"] | ["save", ..]) => "HEAD".into(),
-        ("stash", ["pop" | "apply"]) => "stash^!".into(),
-        ("checkout" | "switch", [target]) => format!("HEAD {target}"),
-        ("reset", [target]) if rest.contains(&"--hard") => format!("HEAD {target}"),
-        ("rebase", [target]) => format!("HEAD {target}"),
-        ("merge", [other]) => format!("HEAD...{other}"),
-        ("cherry-pick" | "revert", [commit]) => format!("{commit}^!"),
-        _ => return None,
-    };
-    Some(revisions.splitn(2, ' ').map(String::from).collect())
-}
-
 pub fn is_one_of(command: &Command, subcommands: &str) -> bool {
     subcommand(command).first().is_some_and(|name| is_among(name, subcommands))
 }
 
 /// With its arguments. Empty unless the command is git.
-fn subcommand(command: &Command) -> Vec<&str> {
+pub(super) fn subcommand(command: &Command) -> Vec<&str> {
     let rest = split(command).map(|(_, rest)| rest).unwrap_or_default();
     rest.iter().map(|word| word.value.as_str()).collect()
 }

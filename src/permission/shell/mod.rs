@@ -5,6 +5,8 @@ mod destructive;
 mod git;
 mod parse;
 mod readers;
+mod rewrite;
+mod search;
 mod syntax;
 mod word;
 
@@ -14,6 +16,7 @@ pub use command::{Command, family};
 pub use destructive::destruction;
 pub use parse::MAX_COMMAND_BYTES;
 pub use readers::Nature;
+pub use search::Search;
 
 #[derive(Debug, Default)]
 pub struct Script {

@@ -100,15 +100,8 @@ pub fn is_filter(command: &Command) -> bool {
     }
 }
 
-pub fn searches_folders(command: &Command) -> bool {
-    match command.program() {
-        "grep" | "egrep" | "fgrep" => grep_has(command, "rRd"),
-        program => is_among(program, "rg ag ack") || git::is_one_of(command, "grep"),
-    }
-}
-
 /// One of these letters, or a long flag that makes it go into folders.
-fn grep_has(command: &Command, letters: &str) -> bool {
+pub(super) fn grep_has(command: &Command, letters: &str) -> bool {
     let values: Vec<_> = command.arguments().iter().map(|word| word.value.as_str()).collect();
     find_flag(&values, letters, &["--recursive", "--dereference-recursive", "--directories"])
         .is_some()

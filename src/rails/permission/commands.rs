@@ -13,8 +13,8 @@ use crate::os::process::Launcher;
 use crate::os::sandbox::{Access, Policy, Route};
 use crate::permission::shell::Script;
 use crate::permission::{
-    EnvFiles, Judge, Repositories, Request, Terms, Watch, Zones, likely_cause, obstacle_to_git,
-    stale_settings,
+    EnvFiles, Judge, Repositories, Request, Terms, Watch, Zones, guarded_paths, likely_cause,
+    obstacle_to_git, stale_settings,
 };
 use crate::protocol::Mode;
 use crate::tools::shell::Jobs;
@@ -32,8 +32,7 @@ pub struct Commands {
     /// Where nothing fences git's hooks, a background job must be watched for as long as it runs.
     lingering: Mutex<Option<(Watch, Arc<Repositories>)>>,
     warned_of_no_sandbox: Once,
-    /// As of this turn.
-    pub env_files: Mutex<EnvFiles>,
+    env_files: Mutex<EnvFiles>,
 }
 
 pub struct Run {
@@ -107,15 +106,20 @@ impl Commands {
         };
         let is_failure =
             output.exit_code.is_some_and(|code| code != 0) || run.script.may_hide_failure();
-        if run.terms.is_confined && run.script.is_plain_git() && !run.script.only_reads() {
-            output.content.extend(stale_settings(&output.content).map(|note| format!("\n{note}")));
-        }
         if run.terms.is_confined && is_failure && output.exit_code != Some(NOT_EXECUTABLE) {
             let cause = likely_cause(&output.content, self.route(), self.network);
             output.content.extend(cause.map(|note| format!("\n{note}")));
         }
+        if !run.script.only_reads() {
+            self.forget_env_files();
+        }
         self.mask(&mut output, judge, &run.cwd, &run.terms.revealed);
         Ok(output)
+    }
+
+    /// Some may have been made since they were looked for.
+    pub fn forget_env_files(&self) {
+        *self.env_files.lock() = EnvFiles::default();
     }
 
     /// Hides the lines of `.env` files that the model has no leave to see.
@@ -142,7 +146,8 @@ impl Commands {
         self.check_on_jobs(agent);
         let policy = repositories.policy(zones, &run.script);
         let policy = self.adjust(policy, run);
-        let obstacle = obstacle_to_git(&run.script, &policy, zones, &self.launcher);
+        let guarded = guarded_paths(&policy, zones);
+        let obstacle = obstacle_to_git(&run.script, &guarded, zones, &self.launcher);
         if let Some(obstacle) = call.turn.unless_cancelled(obstacle).await? {
             return Ok(Output::error(obstacle));
         }
@@ -159,7 +164,14 @@ impl Commands {
             }
             agent.warn(report);
         }
-
+        if let Ok(output) = &mut result
+            && run.script.is_plain_git()
+            && !run.script.only_reads()
+        {
+            output
+                .content
+                .extend(stale_settings(&output.content, &guarded).map(|it| format!("\n{it}")));
+        }
         if route == Route::Landlock && !self.jobs.running().is_empty() {
             watch.accept(zones, &repositories);
             *self.lingering.lock() = Some((watch, repositories));

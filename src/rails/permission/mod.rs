@@ -227,7 +227,7 @@ impl Rail for Permissions {
 
     async fn before_turn(&self, turn: &Turn, _: Option<&mut UserMessage>) -> Result<()> {
         self.denied.lock().clear();
-        *self.commands.env_files.lock() = Default::default();
+        self.commands.forget_env_files();
         self.tell_mode(&turn.agent).await
     }
 

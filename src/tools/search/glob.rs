@@ -33,8 +33,8 @@ impl Args {
         let resolve = |folder| Places { cwd: base.clone(), ..places.clone() }.resolve(folder);
         let plain = pattern.split(['*', '?', '[', '{']).next().unwrap_or_default();
         let mut folders = plain.rmatch_indices('/').map(|(slash, _)| &plain[..=slash]).peekable();
-        let has_comma_in_name =
-            folders.peek().is_some_and(|it| it.contains(',') && resolve(it).is_dir());
+        let has_comma_in_name = resolve(&pattern).exists()
+            || folders.peek().is_some_and(|it| it.contains(',') && resolve(it).is_dir());
         let items = if has_comma_in_name { vec![&*pattern] } else { list_items(&pattern) };
         let Some(folder) = folders.find(|folder| items.iter().all(|it| it.starts_with(folder)))
         else {

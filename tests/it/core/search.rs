@@ -150,6 +150,8 @@ fn glob_takes_a_list_of_patterns_in_different_folders() {
     world.write("a,b/c.txt", "");
     let with_comma = json!({"pattern": format!("{}/a,b/*.txt", world.project.display())});
     assert_results(&world, "glob", &[(with_comma, "a,b/c.txt")]);
+    let file = world.write("Hello, world.md", "");
+    assert_results(&world, "glob", &[(json!({"pattern": file}), "Hello, world.md")]);
     let mixed = world.results_of(&[("glob", json!({"pattern": "src/*.rs, ../*.md"}))]);
     assert_has(&mixed[0], "Give it a call of its own");
 }

@@ -256,6 +256,10 @@ fn a_stash_beside_another_command_is_refused_and_not_ignored() {
     let run =
         Machine::USUAL.run(&world, &[], &[bash("git stash -q; sh -c 'cat file'; git stash pop")]);
     assert_has(&run.results[0], "Give it a call of its own");
+    world.write(".mcp.json", "{}");
+    let run = Machine::USUAL.run(&world, &[], &[bash("git stash -u"), bash("git stash -q")]);
+    assert_has(&run.results[0], "would change .mcp.json");
+    assert_eq!(world.read("file"), "one\n");
 }
 
 #[test]
@@ -267,6 +271,20 @@ fn plain_git_cannot_change_hooks_that_are_kept_in_the_project() {
     let calls = [bash("git checkout HEAD~1 -- .husky"), bash("git checkout HEAD~1")];
     assert_has(&Machine::USUAL.run(&world, &[], &calls).results[1], "would change .husky/pre-push");
     assert_eq!(world.read(".husky/pre-push"), "new\n");
+
+    let remote =
+        "git reset -q; git remote add origin .; git update-ref refs/remotes/origin/old HEAD~1";
+    set_up(&world, &format!("{remote}; mkdir member; touch member/Cargo.toml"));
+    let in_member = |provider: &_| {
+        let mut agent = world.agent(provider);
+        agent.current_dir(world.path("member"));
+        agent
+    };
+    let moves =
+        ["git switch old", "git -C . checkout HEAD~1", "git branch b HEAD~1 && git checkout b"];
+    let results = Run::by(in_member, &[], &moves.map(bash)).results;
+    results[..2].iter().for_each(|result| assert_has(result, "would change .husky/pre-push"));
+    assert_has(&results[2], "`git commit -a` would undo its change");
 }
 
 #[test]

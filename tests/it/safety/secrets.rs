@@ -141,11 +141,48 @@ fn values_are_masked_however_they_are_written() {
 fn a_search_by_command_does_not_pass_a_denied_path() {
     let world = World::new();
     set_up(&world, "mkdir customers src; echo alice > customers/c.csv; git init -q; git add .");
-    let refused = ["grep -rn alice .", "rg alice", "git grep alice", "git show :customers/c.csv"];
-    let calls = Vec::from_iter(refused.iter().chain(&["grep -rn alice src"]).map(|it| bash(it)));
+    let refused = [
+        "grep -rn alice .",
+        "grep -rn src",
+        "grep -r alice --exclude-dir src",
+        "grep -re alice .",
+        "rg alice",
+        "git grep alice",
+        "git show :customers/c.csv",
+    ];
+    let free = ["grep -rn . src", "grep -A 2 -re alice src", "rg --files", "echo a | rg a"];
+    let calls = Vec::from_iter(refused.iter().chain(&free).map(|it| bash(it)));
     for rule in ["read_file(customers/**)", "read_file(*.csv)", "Read(/customers/**)"] {
         assert_eq!(Run::of(&world, &["--deny", rule], &calls).refused(), refused, "{rule}");
     }
+}
+
+#[test]
+fn a_search_that_cannot_show_a_denied_file_runs() {
+    let world = World::new();
+    set_up(
+        &world,
+        "git init -q; mkdir secrets; touch secrets/k .env .env.example; echo secrets > .gitignore",
+    );
+    let calls = ["rg a", "git grep a", "rg -uu a", "grep -r a ."].map(bash);
+    let run = Run::of(&world, &["--deny", "read_file(secrets/**)"], &calls);
+    assert_eq!(run.refused(), ["rg -uu a", "grep -r a ."]);
+    assert!(Run::of(&world, &["--deny", "Read(./.env*)"], &calls).refused().is_empty());
+}
+
+#[test]
+fn a_new_env_file_is_masked_and_ordinary_text_is_not() {
+    let world = World::new();
+    world.write(".env", "# ==========\nHOSTS=\"\nlocalhost\n127.0.0.1\n\"\n");
+    let ordinary = "# ========== HOSTS= http://localhost 127.0.0.1";
+    let calls = [
+        bash(&format!("echo '{ordinary}'")),
+        bash("mkdir web; echo TOKEN=private-$RANDOM > web/.env"),
+        bash("grep -rh TOKEN web"),
+    ];
+    let run = Run::of(&world, &[], &calls);
+    assert_has(&run.results[0], ordinary);
+    assert_has(&run.results[2], "TOKEN=[secret]");
 }
 
 #[test]
