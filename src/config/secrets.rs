@@ -10,7 +10,7 @@ use crate::text::{Secret, Secrets};
 
 const TOOL_KEYS: [&str; 3] = ["VISION_API_KEY", "AUDIO_API_KEY", "EMBEDDING_API_KEY"];
 const SECRET_WORDS: [&str; 8] =
-    ["auth", "key", "token", "secret", "cookie", "pass", "credential", "signature"];
+    ["auth", "key", "token", "secret", "cookie", "pass", "credential", "sig"];
 
 pub fn list(config: &Config, settings: &Settings) -> Secrets {
     let (mut found, mut providers) = (Vec::new(), Vec::new());
@@ -59,9 +59,9 @@ fn collect<'a>(values: &'a Map<String, Value>, found: &mut Vec<String>, names: &
 }
 
 pub fn is_secret_name(name: &str) -> bool {
-    let name = name.to_lowercase();
-    // `sig` is in `design` and `signal` too.
-    SECRET_WORDS.iter().any(|word| name.contains(word)) || name.ends_with("sig")
+    // These hold `sig`, and sign nothing.
+    let name = name.to_lowercase().replace("design", "").replace("signal", "");
+    SECRET_WORDS.iter().any(|word| name.contains(word))
 }
 
 fn in_url(typed: &str) -> Vec<String> {

@@ -22,10 +22,14 @@ const QUOTES: [char; 2] = ['"', '\''];
 pub fn is_env_file(path: &Path) -> bool {
     const TEMPLATES: [&str; 6] = ["example", "sample", "template", "dist", "defaults", "schema"];
     let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    is_env_file_or_template(path) && !TEMPLATES.iter().any(|end| name.ends_with(end.as_bytes()))
+}
+
+pub(super) fn is_env_file_or_template(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
     let Some((start, rest)) = name.split_at_checked(".env".len()) else { return false };
     start.eq_ignore_ascii_case(b".env")
         && matches!(rest.first(), None | Some(b'.'))
-        && !TEMPLATES.iter().any(|ending| rest.ends_with(ending.as_bytes()))
         && !path.is_dir()
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::concern::flag;
+use super::dotenv::is_env_file_or_template;
 use super::judge::{denied_by, planning};
 use super::rules::{Rule, SHELL, UNCONFINED};
 use super::shell::{Command, Script, Search, destruction, family};
@@ -94,10 +95,7 @@ impl Judge<'_> {
         let searches =
             BTreeSet::from_iter(searches.map(|it| Search { folder: real_path(&it.folder), ..it }));
         // The values in `.env` files are masked, and templates hold none.
-        let is_masked = |path: &Path| {
-            self.mode != Mode::Full
-                && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".env"))
-        };
+        let is_masked = |path: &Path| self.mode != Mode::Full && is_env_file_or_template(path);
         let roots = Vec::from_iter(self.deny.unreadable_roots());
         let paths = searches.iter().flat_map(|search| paths_in(search, &roots));
         let rule = paths

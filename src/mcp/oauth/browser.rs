@@ -19,6 +19,8 @@ use url::Url;
 use crate::config::Environment;
 use crate::os::terminal::USUAL_BROWSER;
 
+const MAX_REQUEST_BYTES: usize = 64 << 10;
+
 /// A browser must outlive the agent, so it is not started by the launcher. The caller shows the
 /// address too, which is all there is to do if this fails.
 pub fn open_browser(url: &Url, environment: &Environment) {
@@ -77,7 +79,8 @@ impl Callback {
             std::future::ready(response.body(text.to_owned()))
         });
         let mut server = http1::Builder::new();
-        let _ = server.keep_alive(false).serve_connection(TokioIo::new(stream), service).await;
+        server.keep_alive(false).max_buf_size(MAX_REQUEST_BYTES);
+        let _ = server.serve_connection(TokioIo::new(stream), service).await;
         redirect.into_inner()
     }
 }

@@ -168,6 +168,8 @@ fn a_search_that_cannot_show_a_denied_file_runs() {
     let run = Run::of(&world, &["--deny", "read_file(secrets/**)"], &calls);
     assert_eq!(run.refused(), ["rg -uu a", "grep -r a ."]);
     assert!(Run::of(&world, &["--deny", "Read(./.env*)"], &calls).refused().is_empty());
+    world.write(".envrc", "export TOKEN=private-words");
+    assert_eq!(Run::of(&world, &["--deny", "Read(./.env*)"], &calls).refused().len(), 4);
 }
 
 #[test]
