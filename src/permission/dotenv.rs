@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use super::Zones;
 use super::git::work_tree_around;
@@ -35,13 +34,13 @@ pub(super) fn is_env_file_or_template(path: &Path) -> bool {
 
 /// Those of the project and its repository, which are looked for when first needed.
 #[derive(Default)]
-pub struct EnvFiles(OnceLock<BTreeSet<PathBuf>>);
+pub struct EnvFiles(Option<BTreeSet<PathBuf>>);
 
 impl EnvFiles {
     /// Catches what reading a command cannot foresee, such as `grep -r KEY .`, in the output of one
     /// that ran in `cwd`. Returns whether there was anything to mask.
     pub fn mask(
-        &self,
+        &mut self,
         text: &mut String,
         cwd: &Path,
         zones: &Zones,
@@ -51,7 +50,7 @@ impl EnvFiles {
             return false;
         }
         let root = zones.places().project_root.as_path();
-        let mut files = self.0.get_or_init(|| found_around(root, zones)).clone();
+        let mut files = self.0.get_or_insert_with(|| found_around(root, zones)).clone();
         let words = text.split([' ', ':', '\n']).filter(|word| word.contains(".env"));
         let named = words.map(|word| cwd.join(word)).filter(|path| is_env_file(path));
         files.extend(named.take(MAX_FILES).chain([root, cwd].map(|folder| folder.join(".env"))));

@@ -97,7 +97,9 @@ impl Judge<'_> {
         // The values in `.env` files are masked, and templates hold none.
         let is_masked = |path: &Path| self.mode != Mode::Full && is_env_file_or_template(path);
         let roots = Vec::from_iter(self.deny.unreadable_roots());
-        let paths = searches.iter().flat_map(|search| paths_in(search, &roots));
+        let paths = searches
+            .iter()
+            .flat_map(|search| paths_in(search, &roots, self.deny.has_globs_for_reading()));
         let rule = paths
             .filter(|path| !is_masked(path))
             .find_map(|path| self.deny.on_reading(SHELL, &path))?;

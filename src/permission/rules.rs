@@ -277,6 +277,12 @@ impl Rules {
         reading.filter_map(|(_, paths)| Some(paths.as_ref()?.base.as_path()))
     }
 
+    pub(super) fn has_globs_for_reading(&self) -> bool {
+        let is_glob =
+            |paths: &Option<PathPattern>| paths.as_ref().is_some_and(|it| it.glob.is_some());
+        self.0.iter().any(|(rule, paths)| rule.tool == READ && is_glob(paths))
+    }
+
     pub fn on_writing(&self, path: &Path) -> Option<&Rule> {
         self.on_path(path, |rule| WRITE.contains(&rule.tool.as_str()))
     }

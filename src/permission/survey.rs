@@ -29,8 +29,12 @@ pub fn paths_below(top: &Path) -> impl Iterator<Item = PathBuf> {
     listings.flatten().take(MAX_ENTRIES).map(|entry| entry.path())
 }
 
-/// What a search would open. Each of `wanted` that it reaches is among them, however large the rest.
-pub fn paths_in(search: &Search, wanted: &[&Path]) -> impl Iterator<Item = PathBuf> {
+/// Those of `wanted` that a search would reach, and then, if asked for, whatever else it would open.
+pub fn paths_in(
+    search: &Search,
+    wanted: &[&Path],
+    with_rest: bool,
+) -> impl Iterator<Item = PathBuf> {
     let walk = || {
         let mut walk = WalkBuilder::new(&search.folder);
         walk.standard_filters(search.skips_ignored).hidden(false);
@@ -40,6 +44,9 @@ pub fn paths_in(search: &Search, wanted: &[&Path]) -> impl Iterator<Item = PathB
     let leads_to_wanted =
         move |entry: &DirEntry| wanted.iter().any(|it| it.starts_with(entry.path()));
     let direct = walk().filter_entry(leads_to_wanted).build();
-    let rest = walk().filter_entry(|entry| entry.file_name() != ".git").build().take(MAX_ENTRIES);
-    direct.chain(rest).flatten().map(DirEntry::into_path)
+    let rest = walk().filter_entry(|entry| entry.file_name() != ".git").build();
+    direct
+        .chain(rest.take(if with_rest { MAX_ENTRIES } else { 0 }))
+        .flatten()
+        .map(DirEntry::into_path)
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::fate::Fate;
 use super::objects::Contents;
-use super::state::{Change, Fate, State};
+use super::state::{Change, State};
 use crate::text::is_binary;
 
 const SQLITE_SIDE_FILES: [&str; 3] = ["-wal", "-shm", "-journal"];

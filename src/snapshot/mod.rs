@@ -7,6 +7,7 @@
 
 mod baseline;
 mod caution;
+mod fate;
 mod former;
 mod git;
 mod ignored;

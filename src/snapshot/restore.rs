@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::fate::Fate;
 use super::objects::{Contents, metadata_at};
-use super::state::{Change, Fate, Id, Seen, State};
+use super::state::{Change, Id, Seen, State};
 use super::{Snapshots, caution};
 use crate::os::metadata;
 use crate::text;

@@ -7,8 +7,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 
 use super::caution::is_lost;
+use super::fate::Fate;
 use super::record::{Name, Record};
-use super::state::{Change, Fate};
+use super::state::Change;
 use super::{MAX_NAMED, Snapshots};
 use crate::os::files::private_options;
 use crate::os::metadata::now;

@@ -151,14 +151,17 @@ fn reviewable(path: &Path, is_script: bool) -> Option<String> {
         Ok(text) => text?,
         Err(why) => return Some(format!("{why:#} ({:.32})", hash_of(path).to_hex())),
     };
-    let hash =
-        is_script.then(|| hash_of(path)).filter(|hash| *hash != blake3::hash(text.as_bytes()));
+    if !is_script {
+        return Some(text);
+    }
+    let hash = hash_of(path);
     // Bash runs a file that has a NUL anywhere but in its first line.
-    let is_program = text.lines().next().is_some_and(|line| line.contains('\0'));
-    Some(match hash {
-        _ if is_script && is_program => format!("a binary file ({:.32})", hash_of(path).to_hex()),
-        Some(hash) => format!("{text}\n(not saved as UTF-8 with LF: {:.32})", hash.to_hex()),
-        None => text,
+    Some(if text.lines().next().is_some_and(|line| line.contains('\0')) {
+        format!("a binary file ({:.32})", hash.to_hex())
+    } else if hash != blake3::hash(text.as_bytes()) {
+        format!("{text}\n(not saved as UTF-8 with LF: {:.32})", hash.to_hex())
+    } else {
+        text
     })
 }
 

@@ -16,8 +16,9 @@ pub fn message(message: &Message) -> Value {
         Message::User(user) => {
             let from_program = user.author == Author::Program;
             let mut fields = json!({"role": "user", "content": user.text, "images": user.images.len(), "from_program": from_program});
-            if as_typed(&user.text) != user.text {
-                fields["typed"] = as_typed(&user.text).into();
+            let typed = as_typed(&user.text);
+            if typed != user.text {
+                fields["typed"] = typed.into();
             }
             fields
         }
